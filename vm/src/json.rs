@@ -1,0 +1,101 @@
+//! The value that crosses the boundary of a run.
+
+use std::fmt;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::value::RawValue;
+
+/// An owned JSON value, held as its text on one line.
+///
+/// Text keeps ints of any size exact, is flat however deep the value nests, and is already the form that journals,
+/// sockets and terminals want. Two values are equal when their texts are; the VM always writes the compact form.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Json(String);
+
+impl Json {
+    /// Checks that `text` is one strict JSON value.
+    pub fn parse(text: &str) -> serde_json::Result<Json> {
+        serde_json::from_str::<&RawValue>(text).map(Json::from)
+    }
+
+    /// The JSON form of any serializable value.
+    pub fn encode(value: &(impl Serialize + ?Sized)) -> serde_json::Result<Json> {
+        serde_json::to_string(value).map(Json)
+    }
+
+    /// Reads the value as a Rust type. Use `Json` itself for parts that must stay exact.
+    pub fn decode<'a, T: Deserialize<'a>>(&'a self) -> serde_json::Result<T> {
+        serde_json::from_str(&self.0)
+    }
+
+    pub fn null() -> Json {
+        Json("null".to_owned())
+    }
+
+    pub fn is_null(&self) -> bool {
+        self.0 == "null"
+    }
+
+    pub fn text(&self) -> &str {
+        &self.0
+    }
+
+    /// Wraps text that the VM's own writer produced.
+    pub(crate) fn written(text: String) -> Json {
+        Json(text)
+    }
+}
+
+impl Default for Json {
+    fn default() -> Json {
+        Json::null()
+    }
+}
+
+impl From<&RawValue> for Json {
+    fn from(raw: &RawValue) -> Json {
+        // Valid JSON has line breaks only between tokens, where they mean nothing.
+        let text = raw.get();
+        let broken = memchr::memchr2(b'\n', b'\r', text.as_bytes()).is_some();
+        Json(if broken { text.split(['\n', '\r']).map(str::trim_ascii).collect() } else { text.to_owned() })
+    }
+}
+
+impl From<serde_json::Value> for Json {
+    fn from(value: serde_json::Value) -> Json {
+        Json(value.to_string())
+    }
+}
+
+impl fmt::Display for Json {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl fmt::Debug for Json {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// In JSON it is the value itself; in a binary format, its text.
+impl Serialize for Json {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if serializer.is_human_readable() {
+            self.decode::<&RawValue>().map_err(serde::ser::Error::custom)?.serialize(serializer)
+        } else {
+            serializer.serialize_str(&self.0)
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Json {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Json, D::Error> {
+        if deserializer.is_human_readable() {
+            Ok(Json::from(&*Box::<RawValue>::deserialize(deserializer)?))
+        } else {
+            Json::parse(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+        }
+    }
+}

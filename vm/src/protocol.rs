@@ -1,0 +1,189 @@
+//! What a VM and its driver say to each other.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Json;
+
+/// What one run may use. `None` is no limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// A step is a call, a pass of a loop, or a like amount of work inside a built-in method.
+    pub steps: Option<u64>,
+    /// Bytes.
+    pub memory: usize,
+    /// Nested calls.
+    pub depth: u32,
+}
+
+impl Default for Limits {
+    /// Tight enough for a program that nobody has read.
+    fn default() -> Limits {
+        Limits { steps: Some(100_000_000), memory: 256 << 20, depth: 10_000 }
+    }
+}
+
+/// Why `Vm::run` returned.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Status {
+    Done(Result<Json, Failed>),
+    /// Every fiber waits: deliver the result of one request, then run again.
+    Waiting,
+    /// The budget is spent, or output has piled up: run again.
+    Paused,
+}
+
+/// Something that the driver must show or do, in the order in which it happened.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Output {
+    Event(Event),
+    Request(Request),
+    /// Nobody wants this result any more: abort the read or timer. A write is never withdrawn.
+    Withdraw(RequestId),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Event {
+    Print { text: String },
+    Log { level: String, message: String, data: Json },
+    Progress { done: Json, total: Json, label: Json },
+    Emit { name: String, data: Json },
+    HandlerFailed { name: String, error: Failure },
+}
+
+/// Counts the requests of a run from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct RequestId(pub u64);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    pub id: RequestId,
+    pub ask: Ask,
+}
+
+/// A question that only the world can answer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Ask {
+    /// Answer null after this long. Sleeps, timeouts and backoff are all timers.
+    Timer {
+        ms: f64,
+    },
+    /// Answer null once it is this caller's turn under `key`.
+    Throttle {
+        key: String,
+        per_second: f64,
+    },
+    /// Epoch milliseconds.
+    Now,
+    /// A float in `[0, 1)`.
+    Random,
+    /// A random UUID, as text.
+    Uuid,
+    /// Answer null once the state is saved; with `stop`, once the run is resumed.
+    Checkpoint {
+        label: Option<String>,
+        stop: bool,
+    },
+    /// `events.wait`: an answer from outside. `args` has `name`, `data` and `shape`.
+    Answer {
+        args: Json,
+    },
+    Call(ForeignCall),
+}
+
+/// A call of a provider's method.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ForeignCall {
+    /// `namespace.method`.
+    pub target: Arc<str>,
+    /// An object of the named arguments, checked against the method's parameter types.
+    pub args: Json,
+    pub write: bool,
+    /// The line or the method says that repeating the write is harmless.
+    pub idempotent: bool,
+    /// The same for each repeat of one write under `retry`, and unique otherwise.
+    pub key: RequestId,
+    /// The driver enforces it, since only the provider knows whether a write had left by then.
+    pub timeout_ms: Option<f64>,
+}
+
+/// The `Error` of a failure envelope.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "PascalCase")]
+#[error("{kind}: {message}")]
+pub struct Failure {
+    pub kind: String,
+    pub message: String,
+    pub data: Json,
+}
+
+impl Failure {
+    pub fn new(kind: impl Into<String>, message: impl Into<String>) -> Failure {
+        Failure { kind: kind.into(), message: message.into(), data: Json::null() }
+    }
+
+    pub fn with_data(self, data: impl Into<Json>) -> Failure {
+        Failure { data: data.into(), ..self }
+    }
+
+    /// The failure of a write that may have happened, with `self` as its cause.
+    pub fn in_doubt(self) -> Failure {
+        let message = format!("the write may have happened: {self}");
+        let data = Json::encode(&self).expect("a failure is plain JSON");
+        Failure { kind: "InDoubt".to_owned(), message, data }
+    }
+}
+
+/// How a run ended badly.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{error}")]
+pub struct Failed {
+    pub error: Failure,
+    /// Innermost first, cut to a readable length.
+    pub trace: Vec<TraceFrame>,
+    /// Set when a limit ended the run. A program cannot fake this by raising `LimitExceeded`.
+    pub limit: Option<Limit>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct TraceFrame {
+    pub def: String,
+    pub line: u32,
+    /// Only for a frame in a module.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Limit {
+    Steps,
+    Memory,
+    Depth,
+    Time,
+    /// One int, string or container outgrew its fixed maximum.
+    Size,
+}
+
+impl fmt::Display for RequestId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// Why a VM did not take an input or a result. Its state is unchanged.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Refused {
+    #[error("the VM takes results only while it is waiting")]
+    NotWaiting,
+    #[error("no request {0} is pending")]
+    UnknownRequest(RequestId),
+    #[error("the answer does not fit the shape: {0}")]
+    BadShape(String),
+    /// JSON that is no LLMOL value, such as `1e999`.
+    #[error("{0}")]
+    BadValue(String),
+}
