@@ -4,3 +4,13 @@
 
 pub mod tree;
 mod walk;
+
+mod analysis;
+mod catalogue;
+mod diagnostic;
+mod pending;
+
+pub use analysis::{Analysis, CallSite, Hole, Modules, NoModules};
+pub use catalogue::Catalogue;
+pub use diagnostic::{Code, Diagnostic, Severity};
+pub use pending::*;

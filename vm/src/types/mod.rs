@@ -1,5 +1,7 @@
 //! The types of contracts and signatures.
 
+mod display;
+
 use foldhash::HashMap;
 use serde::Serialize;
 

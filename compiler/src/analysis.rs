@@ -1,0 +1,57 @@
+//! What the checker is given, and what it finds.
+
+use crate::tree::{Callee, Checked, DefId, Position};
+use crate::{Diagnostic, Source, Sources};
+
+/// Finds modules. The compiler does no I/O, so keeping paths beneath a root is the implementer's job.
+pub trait Modules {
+    /// The module that the file named `from` calls `path`, or a sentence on why it cannot be had.
+    ///
+    /// One file must always get the same [`Source::name`], however the path spells it: that is how cycles are found
+    /// and how a module that is used twice is compiled once.
+    fn load(&self, from: &str, path: &str) -> Result<Source, String>;
+}
+
+/// For a host that offers no modules.
+#[derive(Clone, Copy, Debug)]
+pub struct NoModules;
+
+impl Modules for NoModules {
+    fn load(&self, _: &str, _: &str) -> Result<Source, String> {
+        Err("this host has no folder for modules".to_owned())
+    }
+}
+
+/// A program with all that is wrong with it.
+#[derive(Debug, Default)]
+pub struct Analysis {
+    /// With diagnostics, this is what could be made out: good for further checks, never for running.
+    pub checked: Checked,
+    /// Ordered by file and place.
+    pub diagnostics: Vec<Diagnostic>,
+    pub sources: Sources,
+    pub holes: Vec<Hole>,
+    /// Every edge of the call graph, `flow.break` and `flow.continue` aside.
+    pub calls: Vec<CallSite>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Hole {
+    /// Without its `?`.
+    pub name: Box<str>,
+    pub at: Position,
+    pub def: Option<DefId>,
+    /// It stands for a body, not for an expression.
+    pub is_body: bool,
+}
+
+/// A place that names a method: as a `target`, in an expression, or as a `fn`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CallSite {
+    /// The def whose body, clause or default holds it. None at top level.
+    pub caller: Option<DefId>,
+    pub callee: Callee,
+    pub at: Position,
+    /// It is part of an expression, so the callee has to be pure.
+    pub in_expression: bool,
+}
