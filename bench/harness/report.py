@@ -1,0 +1,112 @@
+"""Tables of the results, and the targets that they meet or miss."""
+
+import statistics
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from .engines import BASELINE, LLMOL
+from .measure import Series
+
+Row = dict[str, Series]
+TARGET_STATEMENTS = 100_000
+
+
+@dataclass
+class Results:
+    """`workloads` and `hello` are by engine; `loading` is by shape, then by number of statements."""
+
+    groups: dict[str, list[str]]
+    workloads: dict[str, Row] = field(default_factory=dict)
+    hello: Row = field(default_factory=dict)
+    loading: dict[str, Row] = field(default_factory=dict)
+
+    def errors(self) -> list[str]:
+        rows = self.workloads | {"hello": self.hello} | {f"loading {shape}": row for shape, row in self.loading.items()}
+        return [f"{name}, {key}: {s.error}" for name, row in rows.items() for key, s in row.items() if s.error]
+
+    def ratios(self, names: Sequence[str], peer: str) -> dict[str, float]:
+        """llmol's best CPU time over the peer's, for those of the workloads that both completed."""
+        rows = {name: self.workloads.get(name, {}) for name in names}
+        return {n: row[LLMOL].best_cpu / row[peer].best_cpu for n, row in rows.items() if has(row, LLMOL, peer)}
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    value: float
+    limit: float
+
+    @property
+    def met(self) -> bool:
+        return self.value <= self.limit
+
+
+def has(row: Row, *keys: str) -> bool:
+    return all(key in row and row[key].error is None for key in keys)
+
+
+def targets(results: Results) -> Iterator[Target]:
+    """The targets that this run has all the figures for."""
+    for group, names in results.groups.items():
+        ratios = results.ratios(names, BASELINE)
+        if len(ratios) == len(names):
+            worst = max(ratios, key=ratios.__getitem__)
+            yield Target(
+                f"{group}: CPU time over Lua's, geometric mean", statistics.geometric_mean(ratios.values()), 0.8
+            )
+            yield Target(f"{group}: CPU time over Lua's, worst ({worst})", ratios[worst], 1.5)
+    for name in ("records", "trees"):
+        if has(row := results.workloads.get(name, {}), LLMOL, BASELINE):
+            yield Target(f"{name}: peak memory over Lua's", row[LLMOL].peak_rss / row[BASELINE].peak_rss, 0.7)
+    if has(hello := results.hello, LLMOL, BASELINE):
+        yield Target("hello world, ms", hello[LLMOL].median_wall * 1000, max(2, 3000 * hello[BASELINE].median_wall))
+    usual, tenfold = str(TARGET_STATEMENTS), str(10 * TARGET_STATEMENTS)
+    for shape, row in results.loading.items():
+        if has(row, usual):
+            yield Target(f"loading {TARGET_STATEMENTS:,} {shape} statements, s", row[usual].best_cpu, 0.25)
+        if has(row, usual, tenfold):
+            # Linear, with room for the caches that the larger program outgrows.
+            yield Target(f"loading ten times as many {shape}, factor", row[tenfold].best_cpu / row[usual].best_cpu, 15)
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    if not rows:
+        return
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    print()
+    for first, *rest in (header, *rows):
+        print(first.ljust(widths[0]), *map(str.rjust, rest, widths[1:]), sep="  ")
+
+
+def print_series(title: str, rows: dict[str, Row], show: Callable[[Series], str]) -> None:
+    keys = list(next(iter(rows.values()), {}))
+    cells = [
+        [name, *(show(row[key]) if has(row, key) else "failed" for key in keys)] for name, row in rows.items() if row
+    ]
+    print_table([title, *keys], cells)
+
+
+def print_ratios(results: Results) -> None:
+    peers = [name for name in next(iter(results.workloads.values()), {}) if name != LLMOL]
+    rows = []
+    for group, names in results.groups.items():
+        columns = [results.ratios(names, peer) for peer in peers]
+        shown = [name for name in names if any(name in column for column in columns)]
+        rows += [[name, *(f"{c[name]:.2f}" if name in c else "-" for c in columns)] for name in shown]
+        if shown:
+            means = (f"{statistics.geometric_mean(c.values()):.2f}" if c else "-" for c in columns)
+            rows.append([f"geometric mean, {group}", *means])
+    print_table(["llmol's time over", *peers], rows)
+
+
+def print_results(results: Results) -> None:
+    def cpu(series: Series) -> str:
+        return f"{series.best_cpu:.3f} ({series.median_cpu:.3f})"
+
+    print_series("CPU s, best (median)", results.workloads, cpu)
+    print_ratios(results)
+    print_series("Peak memory, MiB", results.workloads, lambda series: f"{series.peak_rss / 2**20:.0f}")
+    print_series("Wall ms, median", {"hello world": results.hello}, lambda series: f"{series.median_wall * 1000:.2f}")
+    print_series("Loading, CPU s by statements", results.loading, cpu)
+    verdicts = [[t.name, f"{t.value:.2f}", f"{t.limit:.2f}", "met" if t.met else "MISSED"] for t in targets(results)]
+    print_table(["Target", "measured", "at most", ""], verdicts)
