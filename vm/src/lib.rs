@@ -1,9 +1,17 @@
 //! The LLMOL virtual machine: values, bytecode, built-in methods and fibers. It does no I/O and reads no clock.
 
+pub mod code;
+mod fault;
+mod frame;
 mod json;
 pub mod methods;
+mod ops;
 mod protocol;
+mod text;
 pub mod types;
+mod value;
 
 pub use json::Json;
 pub use protocol::*;
+pub use text::float_text;
+pub use value::MAX_INT_BITS;

@@ -2,6 +2,7 @@
 
 mod effects;
 mod higher_order;
+pub(crate) mod pure;
 mod signature;
 
 use std::sync::{LazyLock, OnceLock};
@@ -10,6 +11,7 @@ use foldhash::HashMap;
 
 pub use effects::EffectMethod;
 pub use higher_order::HigherOrder;
+pub use pure::PureMethod;
 pub use signature::{BadDeclaration, Effect, Param, Signature};
 
 /// The namespaces that need no `use`.
@@ -25,9 +27,6 @@ pub enum Builtin {
     /// Carried out by the scheduler or the driver.
     Effect(EffectMethod),
 }
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct PureMethod(u8);
 
 impl Builtin {
     pub fn all() -> impl Iterator<Item = Builtin> {

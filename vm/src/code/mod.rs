@@ -1,0 +1,5 @@
+//! Bytecode.
+
+mod operand;
+
+pub use operand::*;

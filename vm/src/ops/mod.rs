@@ -1,0 +1,58 @@
+//! What the operators mean. Every tier, and the constant folder, ends up in these functions.
+
+mod access;
+mod arithmetic;
+
+pub(crate) use access::{Index, case_key, detach, has, index, index_or_null, keeps_types, store};
+pub use arithmetic::Arithmetic;
+pub(crate) use arithmetic::{add_to, finite, negate, to_big, to_float};
+
+use std::cmp::Ordering;
+
+use crate::fault::Result;
+use crate::value::Value;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
+pub enum Comparison {
+    Eq,
+    Ne,
+    Lt,
+    Le,
+    Gt,
+    Ge,
+}
+
+impl Comparison {
+    /// There is no NaN, so `!(a < b)` is `a >= b`.
+    pub fn negated(self) -> Comparison {
+        use Comparison::*;
+        [Ne, Eq, Ge, Gt, Le, Lt][self as usize]
+    }
+
+    /// The same test with its operands exchanged.
+    pub(crate) fn mirrored(self) -> Comparison {
+        use Comparison::*;
+        [Eq, Ne, Gt, Ge, Lt, Le][self as usize]
+    }
+
+    #[inline(always)]
+    pub(crate) fn holds<T: PartialOrd>(self, a: T, b: T) -> bool {
+        match self {
+            Comparison::Eq => a == b,
+            Comparison::Ne => a != b,
+            Comparison::Lt => a < b,
+            Comparison::Le => a <= b,
+            Comparison::Gt => a > b,
+            Comparison::Ge => a >= b,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn apply(self, a: &Value, b: &Value) -> Result<bool> {
+        Ok(match self {
+            Comparison::Eq => a.equals(b)?,
+            Comparison::Ne => !a.equals(b)?,
+            _ => self.holds(a.order(b)?, Ordering::Equal),
+        })
+    }
+}

@@ -1,0 +1,10 @@
+//! Values to text and back. Nothing here recurses on the depth of a value.
+
+mod number;
+mod read;
+mod write;
+
+pub use number::float_text;
+pub(crate) use number::parse_int;
+pub(crate) use read::parse_json;
+pub(crate) use write::{described, export, json_text, preview, push_text, text_of};

@@ -1,0 +1,124 @@
+//! The ordered hash table behind objects that are keyed by data.
+//!
+//! Entries stay in insertion order. Removing one leaves a gap, so that it costs no more than adding one, and the gaps
+//! are closed once they outnumber the entries.
+
+use std::hash::BuildHasher;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+use super::array::room_for_items;
+use super::heap::Reservation;
+use super::{Key, Value};
+use crate::fault::Result;
+
+/// Up to this many entries are searched in order, with no index.
+const MAX_UNINDEXED: usize = 8;
+
+/// An entry and its share of the index.
+const ENTRY_BYTES: usize = size_of::<Entry>() + 10;
+
+/// A gap has a null key.
+pub(super) type Entry = [Value; 2];
+
+#[derive(Default)]
+pub(super) struct Table {
+    pub entries: Vec<Entry>,
+    pub len: usize,
+    index: HashTable<u32>,
+    hasher: RandomState,
+    paid: Reservation,
+}
+
+#[inline(always)]
+fn hash_entry(hasher: &RandomState, [key, _]: &Entry) -> u64 {
+    key.as_key().map_or(0, |key| hasher.hash_one(key))
+}
+
+impl Table {
+    pub fn with_capacity(capacity: usize) -> Result<Table> {
+        let mut table = Table::default();
+        table.reserve(capacity)?;
+        Ok(table)
+    }
+
+    pub fn try_clone(&self) -> Result<Table> {
+        let paid = Reservation::new(self.entries.len() * ENTRY_BYTES)?;
+        Ok(Table {
+            entries: self.entries.clone(),
+            len: self.len,
+            index: self.index.clone(),
+            hasher: self.hasher.clone(),
+            paid,
+        })
+    }
+
+    fn reserve(&mut self, capacity: usize) -> Result<()> {
+        room_for_items(capacity)?;
+        self.paid.grow_to(capacity * ENTRY_BYTES)?;
+        self.entries.reserve_exact(capacity - self.entries.len());
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn position(&self, key: Key) -> Option<usize> {
+        if self.entries.len() <= MAX_UNINDEXED {
+            return self.entries.iter().position(|[candidate, _]| key.matches(candidate));
+        }
+        let found = self.index.find(self.hasher.hash_one(key), |&at| key.matches(&self.entries[at as usize][0]));
+        found.map(|&at| at as usize)
+    }
+
+    /// Adds a key that is not there yet, or a gap.
+    pub fn push(&mut self, key: Value, value: Value) -> Result<()> {
+        let at = self.entries.len();
+        if at == self.entries.capacity() {
+            self.reserve((at * 2).max(4))?;
+        }
+        let is_gap = key.is_null();
+        self.len += usize::from(!is_gap);
+        self.entries.push([key, value]);
+        if at == MAX_UNINDEXED || (at > MAX_UNINDEXED && self.index.len() == self.index.capacity()) {
+            self.reindex();
+        } else if at > MAX_UNINDEXED && !is_gap {
+            self.add_to_index(at);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn add_to_index(&mut self, at: usize) {
+        let hash = |&at: &u32| hash_entry(&self.hasher, &self.entries[at as usize]);
+        self.index.insert_unique(hash(&(at as u32)), at as u32, hash);
+    }
+
+    /// Walks the entries in order, which is kinder to the cache than letting the index rehash itself.
+    fn reindex(&mut self) {
+        self.index = HashTable::new();
+        if self.entries.len() > MAX_UNINDEXED {
+            self.index = HashTable::with_capacity(self.entries.len() * 3 / 2);
+            for at in 0..self.entries.len() {
+                if !self.entries[at][0].is_null() {
+                    self.add_to_index(at);
+                }
+            }
+        }
+    }
+
+    /// Says whether the other entries moved.
+    pub fn remove(&mut self, at: usize) -> bool {
+        let hash = hash_entry(&self.hasher, &self.entries[at]);
+        if let Ok(indexed) = self.index.find_entry(hash, |&other| other as usize == at) {
+            indexed.remove();
+        }
+        self.entries[at] = Entry::default();
+        self.len -= 1;
+        let crowded = self.entries.len() > self.len * 2 + MAX_UNINDEXED / 2;
+        if crowded {
+            self.entries.retain(|[key, _]| !key.is_null());
+            self.reindex();
+        }
+        crowded
+    }
+}
