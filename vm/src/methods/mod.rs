@@ -30,7 +30,7 @@ pub enum Builtin {
 
 impl Builtin {
     pub fn all() -> impl Iterator<Item = Builtin> {
-        let pure = (0..PURE.len()).map(|at| Builtin::Pure(PureMethod(at as u8)));
+        let pure = PureMethod::all().map(Builtin::Pure);
         pure.chain(HigherOrder::ALL.map(Builtin::HigherOrder)).chain(EffectMethod::ALL.map(Builtin::Effect))
     }
 
@@ -61,7 +61,7 @@ impl Builtin {
 
     fn declaration(self) -> &'static Declaration {
         match self {
-            Builtin::Pure(method) => &PURE[method.0 as usize],
+            Builtin::Pure(method) => method.declaration(),
             Builtin::HigherOrder(method) => method.declaration(),
             Builtin::Effect(method) => method.declaration(),
         }
@@ -101,86 +101,3 @@ macro_rules! method_enum {
     };
 }
 use method_enum;
-
-static PURE: [Declaration; 80] = [
-    Declaration::new("core.add(a: number|string|array, b: number|string|array) -> any", "Pure.", &[]),
-    Declaration::new("core.sub(a: number, b: number) -> any", "Pure.", &[]),
-    Declaration::new("core.mul(a: number, b: number) -> any", "Pure.", &[]),
-    Declaration::new("core.div(a: number, b: number) -> any", "Pure.", &[]),
-    Declaration::new("core.mod(a: number, b: number) -> any", "Pure.", &[]),
-    Declaration::new("core.abs(x: number) -> any", "Pure.", &[]),
-    Declaration::new("core.sqrt(x: number) -> any", "Pure.", &[]),
-    Declaration::new("core.exp(x: number) -> any", "Pure.", &[]),
-    Declaration::new("core.ln(x: number) -> any", "Pure.", &[]),
-    Declaration::new("core.sin(x: number) -> any", "Pure.", &[]),
-    Declaration::new("core.cos(x: number) -> any", "Pure.", &[]),
-    Declaration::new("core.floor(x: number) -> any", "Pure.", &[]),
-    Declaration::new("core.ceil(x: number) -> any", "Pure.", &[]),
-    Declaration::new("core.round(x: number, digits: int = 0) -> any", "Pure.", &[]),
-    Declaration::new("core.pow(a: number, b: number) -> any", "Pure.", &[]),
-    Declaration::new("core.bit_and(a: int, b: int) -> any", "Pure.", &[]),
-    Declaration::new("core.bit_or(a: int, b: int) -> any", "Pure.", &[]),
-    Declaration::new("core.bit_xor(a: int, b: int) -> any", "Pure.", &[]),
-    Declaration::new("core.shl(a: int, b: int) -> any", "Pure.", &[]),
-    Declaration::new("core.shr(a: int, b: int) -> any", "Pure.", &[]),
-    Declaration::new("core.min(...items: any) -> any", "Pure.", &[]),
-    Declaration::new("core.max(...items: any) -> any", "Pure.", &[]),
-    Declaration::new("core.sum(items: array<number>) -> any", "Pure.", &[]),
-    Declaration::new("core.int(x: any) -> any", "Pure.", &[]),
-    Declaration::new("core.float(x: any) -> any", "Pure.", &[]),
-    Declaration::new("core.str(x: any) -> any", "Pure.", &[]),
-    Declaration::new("core.type(x: any) -> any", "Pure.", &[]),
-    Declaration::new("core.fixed(x: number, digits: int) -> any", "Pure.", &[]),
-    Declaration::new("core.len(x: string|array|object) -> any", "Pure.", &[]),
-    Declaration::new("core.concat(...items: string|array) -> any", "Pure.", &[]),
-    Declaration::new("core.slice(x: string|array, start: int, end?: int) -> any", "Pure.", &[]),
-    Declaration::new("core.contains(x: string|array, item: any) -> any", "Pure.", &[]),
-    Declaration::new("core.index_of(x: string|array, item: any) -> any", "Pure.", &[]),
-    Declaration::new("core.reverse(x: string|array) -> any", "Pure.", &[]),
-    Declaration::new("core.repeat(x: string|array, n: int) -> any", "Pure.", &[]),
-    Declaration::new("core.split(text: string, sep?: string) -> any", "Pure.", &[]),
-    Declaration::new("core.join(items: array, sep: string = \"\") -> any", "Pure.", &[]),
-    Declaration::new("core.trim(text: string) -> any", "Pure.", &[]),
-    Declaration::new("core.lower(text: string) -> any", "Pure.", &[]),
-    Declaration::new("core.upper(text: string) -> any", "Pure.", &[]),
-    Declaration::new("core.chars(text: string) -> any", "Pure.", &[]),
-    Declaration::new("core.ord(text: string) -> any", "Pure.", &[]),
-    Declaration::new("core.chr(code: int) -> any", "Pure.", &[]),
-    Declaration::new("core.replace(text: string, old: string, new: string) -> any", "Pure.", &[]),
-    Declaration::new("core.starts_with(text: string, part: string) -> any", "Pure.", &[]),
-    Declaration::new("core.ends_with(text: string, part: string) -> any", "Pure.", &[]),
-    Declaration::new("core.pad_start(text: string, width: int, fill: string = \" \") -> any", "Pure.", &[]),
-    Declaration::new("core.pad_end(text: string, width: int, fill: string = \" \") -> any", "Pure.", &[]),
-    Declaration::new("core.regex_test(text: string, pattern: string) -> any", "Pure.", &[]),
-    Declaration::new("core.regex_match(text: string, pattern: string) -> any", "Pure.", &[]),
-    Declaration::new("core.regex_find_all(text: string, pattern: string) -> any", "Pure.", &[]),
-    Declaration::new("core.regex_replace(text: string, pattern: string, with: string) -> any", "Pure.", &[]),
-    Declaration::new("core.push(items: array, item: any) -> any", "Pure.", &[]),
-    Declaration::new("core.sort(items: array) -> any", "Pure.", &[]),
-    Declaration::new("core.unique(items: array) -> any", "Pure.", &[]),
-    Declaration::new("core.flatten(items: array) -> any", "Pure.", &[]),
-    Declaration::new("core.zip(a: array, b: array) -> any", "Pure.", &[]),
-    Declaration::new("core.chunk(items: array, size: int) -> any", "Pure.", &[]),
-    Declaration::new("core.keys(x: object) -> any", "Pure.", &[]),
-    Declaration::new("core.values(x: object) -> any", "Pure.", &[]),
-    Declaration::new("core.entries(x: object) -> any", "Pure.", &[]),
-    Declaration::new("core.from_entries(items: array) -> any", "Pure.", &[]),
-    Declaration::new("core.merge(a: object, b: object) -> any", "Pure.", &[]),
-    Declaration::new("core.has(x: object|array, key: string|int) -> any", "Pure.", &[]),
-    Declaration::new("core.get(x: object|array, key: string|int, default: any = null) -> any", "Pure.", &[]),
-    Declaration::new("core.set(x: object|array, key: string|int, value: any) -> any", "Pure.", &[]),
-    Declaration::new("core.remove(x: object|array, key: string|int) -> any", "Pure.", &[]),
-    Declaration::new("core.json_parse(text: string) -> any", "Pure.", &[]),
-    Declaration::new("core.json_stringify(value: any, indent?: int) -> any", "Pure.", &[]),
-    Declaration::new("core.csv_parse(text: string, delimiter: string = \",\") -> any", "Pure.", &[]),
-    Declaration::new("core.csv_stringify(rows: array) -> any", "Pure.", &[]),
-    Declaration::new("core.base64_encode(text: string) -> any", "Pure.", &[]),
-    Declaration::new("core.base64_decode(text: string) -> any", "Pure.", &[]),
-    Declaration::new("core.url_encode(text: string) -> any", "Pure.", &[]),
-    Declaration::new("core.sha256(text: string) -> any", "Pure.", &[]),
-    Declaration::new("core.hmac(key: string, text: string, hash: string = \"sha256\") -> any", "Pure.", &[]),
-    Declaration::new("core.validate(value: any, schema: object|bool) -> any", "Pure.", &[]),
-    Declaration::new("core.time_parse(text: string, format?: string, zone?: string) -> any", "Pure.", &[]),
-    Declaration::new("core.time_format(ms: int, format?: string, zone?: string) -> any", "Pure.", &[]),
-    Declaration::new("flow.range(start?: int, end?: int, step: int = 1) -> any", "Pure.", &[]),
-];
