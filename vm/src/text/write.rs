@@ -1,13 +1,11 @@
 //! Writes values as JSON.
 
-use std::slice;
-
 use foldhash::HashMap;
 
 use super::number::{float_text, push_big, push_float};
 use crate::fault::{Fault, Result};
 use crate::value::heap::{self, Reservation};
-use crate::value::{Entries, MAX_TEXT_BYTES, TextBuf, Value, View};
+use crate::value::{Children, MAX_TEXT_BYTES, TextBuf, Value, View};
 use crate::{Json, Limit};
 
 /// After this many shared containers, a walk makes sure that the whole text can fit before it goes on.
@@ -52,37 +50,10 @@ pub(crate) fn export(value: &Value) -> Result<Json> {
     Ok(Json::written(json_text(value, None)?.as_str().unwrap_or_default().to_owned()))
 }
 
-/// The rest of a container's children, each with its key if it has one.
-enum Children<'a> {
-    Items(slice::Iter<'a, Value>),
-    Entries(Entries<'a>),
-}
-
-impl<'a> Children<'a> {
-    #[inline(always)]
-    fn of(value: &'a Value) -> Option<Children<'a>> {
-        match value.view() {
-            View::Array(items) => Some(Children::Items(items.iter())),
-            View::Object(object) => Some(Children::Entries(object.iter())),
-            _ => None,
-        }
-    }
-
+impl Children<'_> {
     #[inline(always)]
     fn brackets(&self) -> (char, char) {
         if matches!(self, Children::Items(_)) { ('[', ']') } else { ('{', '}') }
-    }
-}
-
-impl<'a> Iterator for Children<'a> {
-    type Item = (Option<&'a Value>, &'a Value);
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<Self::Item> {
-        match self {
-            Children::Items(items) => items.next().map(|item| (None, item)),
-            Children::Entries(entries) => entries.next().map(|(key, value)| (Some(key), value)),
-        }
     }
 }
 
@@ -92,7 +63,7 @@ fn push_json(out: &mut TextBuf, root: &Value, indent: Option<usize>) -> Result<(
     let (mut paid, mut shared, mut first) = (Reservation::default(), 0, true);
     let new_line = |out: &mut TextBuf, depth: usize| match indent {
         None => Ok(()),
-        Some(width) => out.push('\n').and_then(|()| (0..width.saturating_mul(depth)).try_for_each(|_| out.push(' '))),
+        Some(width) => out.push('\n').and_then(|()| out.push_repeated(" ", width.saturating_mul(depth))),
     };
     out.push(children.brackets().0)?;
     loop {

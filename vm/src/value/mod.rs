@@ -29,6 +29,7 @@
 #![allow(unsafe_code)]
 
 mod array;
+mod children;
 mod compare;
 pub(crate) mod heap;
 mod object;
@@ -44,6 +45,7 @@ use num_bigint::BigInt;
 use num_traits::ToPrimitive;
 
 pub(crate) use array::{Array, MAX_ITEMS};
+pub(crate) use children::Children;
 pub(crate) use object::{Entries, Object, ObjectMut};
 pub(crate) use shape::{MAX_FIELDS, Shape};
 pub(crate) use string::{Key, MAX_TEXT_BYTES, TextBuf};

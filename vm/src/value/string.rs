@@ -413,6 +413,23 @@ impl TextBuf {
         if c.is_ascii() { self.push_str(c.encode_utf8(&mut [0])) } else { self.push_string(&Value::char(c)) }
     }
 
+    /// Adds `count` copies of `text`, or refuses before it has written any.
+    pub fn push_repeated(&mut self, text: &str, count: usize) -> Result<()> {
+        const BATCH_BYTES: usize = 1024;
+        let bytes = text.len().saturating_mul(count);
+        room_for_text(bytes)?;
+        self.end(bytes)?;
+        if bytes == 0 {
+            return Ok(());
+        }
+        if count <= 16 || text.len() >= BATCH_BYTES {
+            return (0..count).try_for_each(|_| self.push_str(text));
+        }
+        let batch = text.repeat(count.min(BATCH_BYTES / text.len()));
+        (0..bytes / batch.len()).try_for_each(|_| self.push_str(&batch))?;
+        self.push_str(&batch[..bytes % batch.len()])
+    }
+
     /// Adds the content of a string, and nothing for any other value.
     #[inline(always)]
     pub fn push_string(&mut self, string: &Value) -> Result<()> {

@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use num_traits::Signed;
+
 use super::PureMethod;
 use crate::code::Src;
 use crate::fault::{Fault, Kind, Result};
@@ -9,7 +11,7 @@ use crate::frame::Frame;
 use crate::methods::Builtin;
 use crate::ops::Index;
 use crate::text::described;
-use crate::value::{Object, Value};
+use crate::value::{Object, Value, View};
 
 /// There is one argument for each parameter, with defaults filled in and null for an optional one that was left out.
 /// A variadic method has as many as were written.
@@ -63,18 +65,61 @@ impl Args<'_> {
         self.get(at).as_object().ok_or_else(|| self.mismatch(at))
     }
 
+    /// An int that counts or bounds something. A big one becomes the nearest `i64`, which is beyond every limit too.
+    #[inline(always)]
+    pub fn clamped_int(&self, at: usize) -> Result<i64> {
+        match self.get(at).view() {
+            View::Int(int) => Ok(int),
+            View::Big(int) => Ok(if int.is_negative() { i64::MIN } else { i64::MAX }),
+            _ => Err(self.mismatch(at)),
+        }
+    }
+
+    /// An int as a count, in which a negative one means none.
+    #[inline(always)]
+    pub fn count(&self, at: usize) -> Result<usize> {
+        Ok(usize::try_from(self.clamped_int(at)?.max(0)).unwrap_or(usize::MAX))
+    }
+
+    #[inline(always)]
+    pub fn number(&self, at: usize) -> Result<&Value> {
+        Some(self.get(at)).filter(|value| value.is_number()).ok_or_else(|| self.mismatch(at))
+    }
+
+    /// Reads an optional argument with one of the methods above.
+    #[inline(always)]
+    pub fn optional<'a, T>(&'a self, at: usize, read: fn(&'a Self, usize) -> Result<T>) -> Result<Option<T>> {
+        if self.get(at).is_null() { Ok(None) } else { read(self, at).map(Some) }
+    }
+
     /// The argument does not have its declared type.
     #[cold]
     pub fn mismatch(&self, at: usize) -> Fault {
         let signature = Builtin::Pure(self.method).signature();
         let param = &signature.params[at.min(signature.params.len() - 1)];
-        let (method, found) = (signature.method(), described(self.get(at)));
-        Kind::TypeMismatch.fault(format_args!("{method}: `{}` must be {}, not {found}", param.name, param.ty))
+        let found = self.get(at);
+        let advice = match (param.ty.as_str(), found.view()) {
+            ("string", View::Int(_) | View::Big(_) | View::Float(_)) => ": convert it with str(x)",
+            ("int", View::Float(_)) => ": divide with // or convert with int(x)",
+            ("int" | "number", View::Str(_)) => ": convert it with int(x) or float(x)",
+            ("array", View::Str(_)) => ": take it apart with chars(text) or split(text, sep)",
+            ("array", View::Object(_)) => ": use keys(x), values(x) or entries(x)",
+            (_, View::Null) => ": write x ?? default where x may be null",
+            _ => "",
+        };
+        let (name, ty, found) = (&param.name, &param.ty, described(found));
+        self.fail(Kind::TypeMismatch, format_args!("`{name}` must be {ty}, not {found}{advice}"))
     }
 
     /// The arguments have the right types, but make no sense.
     #[cold]
     pub fn invalid(&self, why: impl Display) -> Fault {
-        Kind::InvalidArgument.fault(format_args!("{}: {why}", Builtin::Pure(self.method).signature().method()))
+        self.fail(Kind::InvalidArgument, why)
+    }
+
+    /// A failure whose message starts with the method's name.
+    #[cold]
+    pub fn fail(&self, kind: Kind, why: impl Display) -> Fault {
+        kind.fault(format_args!("{}: {why}", Builtin::Pure(self.method).signature().method()))
     }
 }

@@ -5,9 +5,18 @@
 //! recurses on the depth of a value.
 
 mod args;
+mod arrays;
+mod codecs;
+mod conversion;
+mod numbers;
+mod objects;
 mod pending;
 mod range;
+mod rounding;
+mod sequences;
 mod sort;
+mod strings;
+mod unique;
 
 pub(crate) use args::Args;
 pub(crate) use range::check_range;
@@ -35,7 +44,20 @@ macro_rules! methods {
 }
 use methods;
 
-static GROUPS: &[&[Method]] = &[&pending::METHODS, &sort::METHODS, &range::METHODS];
+static GROUPS: &[&[Method]] = &[
+    &numbers::METHODS,
+    &rounding::METHODS,
+    &conversion::METHODS,
+    &sequences::METHODS,
+    &strings::METHODS,
+    &arrays::METHODS,
+    &sort::METHODS,
+    &unique::METHODS,
+    &objects::METHODS,
+    &codecs::METHODS,
+    &pending::METHODS,
+    &range::METHODS,
+];
 
 const COUNT: usize = {
     let (mut count, mut group) = (0, 0);
@@ -96,4 +118,12 @@ fn array_of(len: usize, items: impl IntoIterator<Item = Result<Value>>) -> Resul
     heap::work(len)?;
     items.into_iter().try_for_each(|item| array.push(item?))?;
     Ok(array.into())
+}
+
+#[inline(always)]
+fn pair(first: &Value, second: &Value) -> Result<Value> {
+    let mut pair = Array::with_capacity(2)?;
+    pair.push(first.clone())?;
+    pair.push(second.clone())?;
+    Ok(pair.into())
 }
