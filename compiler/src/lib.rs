@@ -7,10 +7,19 @@ mod walk;
 
 mod analysis;
 mod catalogue;
+mod check;
 mod diagnostic;
+mod habits;
+pub mod limits;
 mod pending;
+mod source;
+mod suggest;
+mod syntax;
 
 pub use analysis::{Analysis, CallSite, Hole, Modules, NoModules};
 pub use catalogue::Catalogue;
+pub use check::{Ending, Validator, Verdict, check};
 pub use diagnostic::{Code, Diagnostic, Severity};
+pub use limits::MAX_SOURCE_BYTES;
 pub use pending::*;
+pub use source::{Source, Sources};

@@ -1,9 +1,12 @@
 //! The types of contracts and signatures.
 
 mod display;
+mod parse;
 
 use foldhash::HashMap;
 use serde::Serialize;
+
+pub use parse::{BadType, NamedTypes, read_quoted};
 
 /// A type, by its place in a [`Types`] table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
