@@ -18,7 +18,7 @@ macro_rules! keys {
                 match self { $(Key::$key => $text),* }
             }
 
-            fn named(text: &str) -> Option<Key> {
+            pub fn named(text: &str) -> Option<Key> {
                 match text { $($text => Some(Key::$key),)* _ => None }
             }
         }
@@ -103,6 +103,18 @@ impl Holds {
         }
     }
 
+    /// What an object in the field, or in its array, is.
+    pub fn record(self) -> Option<&'static Record> {
+        match self {
+            Holds::Clause | Holds::Clauses => Some(&CLAUSE),
+            Holds::Params => Some(&PARAM),
+            Holds::Examples => Some(&EXAMPLE),
+            Holds::Hint => Some(&HINT),
+            Holds::Retry => Some(&RETRY),
+            _ => None,
+        }
+    }
+
     /// What it is in words, and an example.
     pub fn described(self) -> (&'static str, &'static str) {
         match self {
@@ -148,15 +160,17 @@ pub struct Record {
     pub fields: &'static [Field],
 }
 
-/// A field is `Key: Holds`, with `!` after it if it is required.
+/// A field is `Key: Holds`, followed by `required` unless it may be left out.
 macro_rules! record {
-    ($name:literal $about:literal $($key:ident: $holds:ident $(! $($marker:lifetime)?)?),*) => {
+    ($name:literal $about:literal $($key:ident: $holds:ident $($required:ident)?),*) => {
         Record {
             name: $name,
             about: $about,
-            fields: &[$(Field { key: Key::$key, holds: Holds::$holds, required: false $(|| true $($marker)?)? }),*],
+            fields: &[$(Field { key: Key::$key, holds: Holds::$holds, required: record!(@ $($required)?) }),*],
         }
     };
+    (@ required) => { true };
+    (@) => { false };
 }
 
 macro_rules! statements {
@@ -168,7 +182,7 @@ macro_rules! statements {
             pub const ALL: &[Op] = &[$(Op::$op),*];
 
             pub fn record(self) -> &'static Record {
-                match self { $(Op::$op => const { &record!($name $about Op: Text!, $($fields)*) }),* }
+                match self { $(Op::$op => const { &record!($name $about Op: Text required, $($fields)*) }),* }
             }
 
             pub fn named(text: &str) -> Option<Op> {
@@ -183,46 +197,46 @@ statements! {
         Provider: Text, Module: Text, As: Name
     }
     Let "let" "Binds a name, or assigns a mutable name or a place in one." {
-        Name: Target!, Value: Value!, Mut: Bool, Type: Type, Shape: Type
+        Name: Target required, Value: Value required, Mut: Bool, Type: Type, Shape: Type
     }
     Call "call" "Calls namespace.method. bind takes the envelope, or with unwrap the value." {
-        Target: Text!, Args: Arguments, Bind: Target, Unwrap: Bool, Mut: Bool, Retry: Retry, TimeoutMs: Value,
-        Idempotent: Bool, Type: Type, Shape: Type
+        Target: Text required, Args: Arguments, Bind: Target, Unwrap: Bool, Mut: Bool, Retry: Retry,
+        TimeoutMs: Value, Idempotent: Bool, Type: Type, Shape: Type
     }
-    If "if" "Runs one of two bodies." { Cond: Condition!, Then: Body!, Else: Body }
+    If "if" "Runs one of two bodies." { Cond: Condition required, Then: Body required, Else: Body }
     While "while" "Repeats a body while cond is truthy." {
-        Cond: Condition!, Invariant: Clauses, Decreases: Clause, Body: Body!
+        Cond: Condition required, Invariant: Clauses, Decreases: Clause, Body: Body required
     }
     For "for" "Runs a body for each item of an array." {
-        Var: Pattern!, Index: Name, In: Items!, Invariant: Clauses, Body: Body!
+        Var: Pattern required, Index: Name, In: Items required, Invariant: Clauses, Body: Body required
     }
     Match "match" "Runs the case whose key is the text of a scalar, or else the case _." {
-        On: Expression!, Cases: Cases!
+        On: Expression required, Cases: Cases required
     }
     Try "try" "Runs handler if body raises, with the failure envelope bound to the name catch." {
-        Body: Body!, Catch: Name, Handler: Body!
+        Body: Body required, Catch: Name, Handler: Body required
     }
     Raise "raise" "Fails with a kind, or raises an Error object again." {
         Kind: Text, Message: Value, Data: Value, Error: Value
     }
-    Parallel "parallel" "Runs bodies concurrently and waits for all of them." { Branches: Branches! }
+    Parallel "parallel" "Runs bodies concurrently and waits for all of them." { Branches: Branches required }
     Def "def" "Defines local.name. Top level only." {
-        Name: Name!, Params: Params, Hint: Hint!, Type: Type, Shape: Type, Pre: Clauses, Post: Clauses, Throws: Texts,
-        Decreases: Clause, Pure: Bool, Deterministic: Bool, Allows: Texts, Forbids: Texts, Examples: Examples,
-        WeakOk: Text, Body: Body!
+        Name: Name required, Params: Params, Hint: Hint required, Type: Type, Shape: Type, Pre: Clauses,
+        Post: Clauses, Throws: Texts, Decreases: Clause, Pure: Bool, Deterministic: Bool, Allows: Texts,
+        Forbids: Texts, Examples: Examples, WeakOk: Text, Body: Body required
     }
     Return "return" "Ends a def, or the program, with a value." { Value: Value }
-    Assert "assert" "Raises AssertionError unless cond is truthy." { Cond: Condition!, Message: Value }
+    Assert "assert" "Raises AssertionError unless cond is truthy." { Cond: Condition required, Message: Value }
 }
 
 pub static PARAM: Record =
-    record!("param" "A parameter of a def." Name: Name!, Type: Type, Shape: Type, Default: Value);
+    record!("param" "A parameter of a def." Name: Name required, Type: Type, Shape: Type, Default: Value);
 pub static HINT: Record = record!("@hint" "What a def is for."
-    Intent: Text!, Inputs: TextsByName, Output: Text, EdgeCases: Texts, Tags: Texts);
+    Intent: Text required, Inputs: TextsByName, Output: Text, EdgeCases: Texts, Tags: Texts);
 pub static RETRY: Record =
-    record!("retry" "When a failed call is made again." Attempts: Count!, BackoffMs: Duration, On: Failures);
+    record!("retry" "When a failed call is made again." Attempts: Count required, BackoffMs: Duration, On: Failures);
 pub static CLAUSE: Record =
-    record!("clause" "A contract's expression, and where the rule comes from." Expr: Expression!, Source: Text);
+    record!("clause" "A contract's expression, and where the rule comes from." Expr: Expression required, Source: Text);
 pub static EXAMPLE: Record = record!("example" "Arguments, with the value or the failure kind that they give."
     Args: LiteralArguments, Value: Literal, Error: Text);
 
