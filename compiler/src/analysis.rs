@@ -1,6 +1,8 @@
 //! What the checker is given, and what it finds.
 
-use crate::tree::{Callee, Checked, DefId, Position};
+use foldhash::HashMap;
+
+use crate::tree::{Binding, Callee, Checked, DefId, Position};
 use crate::{Diagnostic, Source, Sources};
 
 /// Finds modules. The compiler does no I/O, so keeping paths beneath a root is the implementer's job.
@@ -33,6 +35,10 @@ pub struct Analysis {
     pub holes: Vec<Hole>,
     /// Every edge of the call graph, `flow.break` and `flow.continue` aside.
     pub calls: Vec<CallSite>,
+    /// The names that are visible after the program's last statement, constants aside.
+    pub names: Vec<Binding>,
+    /// For a file and the `as` of one of its `use` lines, the file of that module, if it has defs.
+    pub aliases: HashMap<(u32, Box<str>), u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -28,6 +28,11 @@ impl Sources {
         self.0.iter().map(|document| &document.source)
     }
 
+    /// The same, without the syntax tree.
+    pub fn into_texts(self) -> Vec<Source> {
+        self.0.into_iter().map(|document| document.source).collect()
+    }
+
     /// An error at a position of the tree that was checked from these sources.
     pub fn diagnostic(
         &self,

@@ -48,8 +48,9 @@ fn check_document(
     modules: &dyn Modules,
 ) -> Analysis {
     let mut program = Program::new(catalogue, modules);
-    program.checked.main = program.check_file(document, problems, None).main;
-    program.finish()
+    let unit = program.check_file(document, problems, None);
+    program.checked.main = unit.main;
+    Analysis { names: unit.scope.variables().collect(), ..program.finish() }
 }
 
 /// What the files of a program share.
@@ -59,6 +60,7 @@ struct Program<'h> {
     checked: Checked,
     holes: Vec<Hole>,
     calls: Vec<CallSite>,
+    aliases: HashMap<(u32, Box<str>), u32>,
     /// By file. A document moves here once it has been checked.
     files: Vec<(Document, Vec<Diagnostic>)>,
     /// The defs of each file, by its name; none while it is being checked.
@@ -79,6 +81,7 @@ impl<'h> Program<'h> {
             checked: Checked::default(),
             holes: Vec::new(),
             calls: Vec::new(),
+            aliases: HashMap::default(),
             files: Vec::new(),
             modules: HashMap::default(),
             chain: Vec::new(),
@@ -109,14 +112,14 @@ impl<'h> Program<'h> {
     }
 
     fn finish(self) -> Analysis {
-        let Program { mut checked, mut holes, calls, files, constant_reads, .. } = self;
+        let Program { mut checked, mut holes, calls, aliases, files, constant_reads, .. } = self;
         for (reader, read) in constant_reads.into_iter().rev() {
             checked.constants[read.0 as usize].shared |= checked.constants[reader.0 as usize].shared;
         }
         holes.sort_by_key(|Hole { at, .. }| (at.file, at.line, at.column));
         let (documents, diagnostics): (_, Vec<_>) = files.into_iter().unzip();
         let diagnostics = diagnostics.into_iter().flatten().collect();
-        Analysis { checked, diagnostics, sources: Sources(documents), holes, calls }
+        Analysis { checked, diagnostics, sources: Sources(documents), holes, calls, aliases, names: Vec::new() }
     }
 }
 

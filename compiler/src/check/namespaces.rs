@@ -53,6 +53,10 @@ impl<'d> Checker<'d, '_> {
                 return self.namespace_taken(node);
             }
             let exports = fields.get(Key::Module).and_then(|path| self.load_module(path, alias));
+            if let Some(def) = exports.as_ref().and_then(|defs| defs.values().next()) {
+                let module = self.program.checked.defs[def.0 as usize].at.file;
+                self.program.aliases.insert((self.unit.file, alias.into()), module);
+            }
             self.unit
                 .namespaces
                 .insert(alias.into(), Namespace { at, holds: exports.map_or(Holds::Unknown, Holds::Module) });

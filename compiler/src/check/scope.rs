@@ -5,7 +5,7 @@
 use foldhash::HashMap;
 use llmol_vm::types::{TypeId, Types};
 
-use crate::tree::{ConstId, VarId};
+use crate::tree::{Binding, ConstId, VarId};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Meaning {
@@ -123,6 +123,14 @@ impl Scope {
     /// Every binding, visible or not, the latest first.
     pub fn latest(&self) -> impl Iterator<Item = Meaning> {
         self.stack.iter().rev().map(|entry| entry.bound.meaning)
+    }
+
+    /// The names that are bound now, constants aside.
+    pub fn variables(&self) -> impl Iterator<Item = Binding> {
+        self.stack.iter().filter_map(|Entry { bound, .. }| match bound.meaning {
+            Meaning::Var(var) => Some(Binding { var, keeps: bound.keeps }),
+            Meaning::Constant(_) => None,
+        })
     }
 
     pub fn bind(&mut self, name: &str, bound: Bound) {
