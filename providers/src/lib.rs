@@ -1,1 +1,58 @@
+//! How an LLMOL program reaches the world: a [`Provider`] is one namespace of methods that a host offers.
+//!
+//! A provider only carries calls out. Argument types are checked before it is called, and `retry`, `timeout_ms`,
+//! cancellation and panics are handled around it.
+
 #![forbid(unsafe_code)]
+
+mod call;
+
+pub use call::{Call, WriteKey};
+pub use llmol_vm::methods::{BadDeclaration, Effect, Param, Signature};
+pub use llmol_vm::{Failure, Json};
+
+/// A namespace of methods, such as `http`. One provider serves every run of its engine, concurrently.
+///
+/// ```
+/// use llmol_providers::{Call, Effect, Failure, Json, Provider, Signature};
+///
+/// struct Shop;
+///
+/// impl Provider for Shop {
+///     fn namespace(&self) -> &str {
+///         "shop"
+///     }
+///
+///     fn methods(&self) -> Vec<Signature> {
+///         let price = Signature::new("shop.price(item: string) -> int", "The price in cents.").unwrap();
+///         vec![price.effect(Effect::Read).fails(&["NotSold"])]
+///     }
+///
+///     async fn call(&self, call: &Call) -> Result<Json, Failure> {
+///         #[derive(serde::Deserialize)]
+///         struct Args {
+///             item: String,
+///         }
+///         match call.args::<Args>()?.item.as_str() {
+///             "tea" => call.reply(&250),
+///             other => Err(Failure::new("NotSold", format!("we do not sell {other}"))),
+///         }
+///     }
+/// }
+/// ```
+pub trait Provider: Send + Sync + 'static {
+    /// What a program names in `{"op":"use","provider":…}`.
+    fn namespace(&self) -> &str;
+
+    /// Asked once, when the provider is registered. Each name starts with the namespace.
+    fn methods(&self) -> Vec<Signature>;
+
+    /// Carries out one call of one of [`Provider::methods`].
+    ///
+    /// The future is polled inside a tokio runtime, on the thread that runs the program, so blocking work belongs in
+    /// `spawn_blocking`. It is dropped when the call times out, when a read is cancelled and when the run is stopped.
+    ///
+    /// `retry` repeats the kinds `Timeout` and `NetworkError`, and reads `status` and `retry_after_ms` in a failure's
+    /// data. A write that failed in some other way, yet may have happened, answers with [`Failure::in_doubt`].
+    fn call(&self, call: &Call) -> impl Future<Output = Result<Json, Failure>> + Send;
+}
