@@ -1,1 +1,6 @@
+//! What llmol establishes about a program before it runs.
+
 #![forbid(unsafe_code)]
+
+pub mod describe;
+pub mod effects;
