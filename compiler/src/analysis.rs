@@ -61,3 +61,12 @@ pub struct CallSite {
     /// It is part of an expression, so the callee has to be pure.
     pub in_expression: bool,
 }
+
+/// The message and fix for a [`CallSite`] in an expression whose `method` is not pure. For a def, `chain` shows why.
+pub fn effect_in_expression(method: &str, chain: Option<&str>) -> (String, String) {
+    let why = chain.map(|chain| format!(": {chain}")).unwrap_or_default();
+    let line = format!(r#"{{"op":"call","target":"{method}","args":{{…}},"bind":"v","unwrap":true}}"#);
+    let fix =
+        format!("Call it on a line of its own, {line}, and use `$v` here. For each item of an array, use a `for`.");
+    (format!("An expression may call only pure methods, and `{method}` has an effect{why}."), fix)
+}

@@ -16,7 +16,7 @@ mod source;
 mod suggest;
 mod syntax;
 
-pub use analysis::{Analysis, CallSite, Hole, Modules, NoModules};
+pub use analysis::{Analysis, CallSite, Hole, Modules, NoModules, effect_in_expression};
 pub use catalogue::Catalogue;
 pub use check::{Ending, Validator, Verdict, check};
 pub use diagnostic::{Code, Diagnostic, Severity};

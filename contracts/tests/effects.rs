@@ -98,7 +98,7 @@ snapshots! {
         def("say", "", PRINT),
         def("checked", r#""@pre":"local.say(x)","#, ""),
         r#"{"op":"let","name":"a","value":"${map([1], 'local.say')}"}"#,
-        r#"{"op":"if","cond":"any([1], x => x < random())","then":[]}"#,
+        r#"{"op":"if","cond":"any([1], x => x < local.say(x))","then":[]}"#,
     ];
     retry_around_a_write: [
         USE,

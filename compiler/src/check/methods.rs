@@ -12,7 +12,7 @@ use crate::suggest::{listed, nearest};
 use crate::syntax::document::Node;
 use crate::syntax::{excerpt, is_name};
 use crate::tree::{Callee, DefId, ForeignId};
-use crate::{CallSite, Code, habits};
+use crate::{CallSite, Code, effect_in_expression, habits};
 
 /// A parameter of a def or of a method.
 #[derive(Default)]
@@ -118,6 +118,11 @@ impl<'d> Checker<'d, '_> {
         if let Method::Known(callee) | Method::Assumed(callee) = method {
             let (caller, at) = (self.unit.context.def, self.position(site.string.near(site.inner)));
             self.program.calls.push(CallSite { caller, callee, at, in_expression: site.in_expression });
+            // Whether a def is pure takes the whole call graph. For other methods it is known as the statement closes.
+            if site.in_expression && matches!(callee, Callee::Builtin(Builtin::Effect(_)) | Callee::Foreign(_)) {
+                let (message, fix) = effect_in_expression(&self.method_name(callee), None);
+                self.report_in(site.string, site.inner, Code::EffectViolation, message, fix);
+            }
         }
         method
     }
