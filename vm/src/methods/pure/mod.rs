@@ -10,12 +10,15 @@ mod codecs;
 mod conversion;
 mod numbers;
 mod objects;
-mod pending;
+mod patterns;
 mod range;
 mod rounding;
+mod schema;
 mod sequences;
 mod sort;
 mod strings;
+mod tables;
+mod time;
 mod unique;
 
 pub(crate) use args::Args;
@@ -50,12 +53,15 @@ static GROUPS: &[&[Method]] = &[
     &conversion::METHODS,
     &sequences::METHODS,
     &strings::METHODS,
+    &patterns::METHODS,
     &arrays::METHODS,
     &sort::METHODS,
     &unique::METHODS,
     &objects::METHODS,
     &codecs::METHODS,
-    &pending::METHODS,
+    &tables::METHODS,
+    &schema::METHODS,
+    &time::METHODS,
     &range::METHODS,
 ];
 
