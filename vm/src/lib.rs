@@ -7,6 +7,8 @@ mod json;
 pub mod methods;
 mod ops;
 mod protocol;
+#[cfg(test)]
+mod testing;
 mod text;
 pub mod types;
 mod value;

@@ -2,6 +2,8 @@
 
 mod access;
 mod arithmetic;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use access::{Index, case_key, detach, has, index, index_or_null, keeps_types, store};
 pub use arithmetic::Arithmetic;

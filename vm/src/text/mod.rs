@@ -2,6 +2,8 @@
 
 mod number;
 mod read;
+#[cfg(test)]
+mod tests;
 mod write;
 
 pub use number::float_text;

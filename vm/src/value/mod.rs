@@ -36,6 +36,8 @@ mod object;
 mod shape;
 mod string;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use std::marker::PhantomData;
 use std::ops::Range;

@@ -18,6 +18,8 @@ mod sequences;
 mod sort;
 mod strings;
 mod tables;
+#[cfg(test)]
+mod tests;
 mod time;
 mod unique;
 

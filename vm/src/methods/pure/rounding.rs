@@ -13,7 +13,8 @@ use crate::value::{TextBuf, Value, heap};
 methods! {
     "core.floor(x: number) -> int" "Rounds down." [] => |args| to_whole(args.number(0)?, f64::floor);
     "core.ceil(x: number) -> int" "Rounds up." [] => |args| to_whole(args.number(0)?, f64::ceil);
-    "core.round(x: number, digits: int = 0) -> number" "Rounds half away from zero; an int for 0 digits." [] => round;
+    "core.round(x: number, digits: int = 0) -> number" "Rounds half away from zero; an int for 0 digits." [Overflow]
+        => round;
     "core.fixed(x: number, digits: int) -> string" "x rounded, as text with exactly this many decimals."
         [InvalidArgument] => fixed;
 }

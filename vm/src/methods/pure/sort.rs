@@ -7,7 +7,7 @@
 use std::cmp::Ordering;
 
 use super::{Args, array_of, methods};
-use crate::fault::Result;
+use crate::fault::{Kind, Result};
 use crate::value::heap::{self, Reservation};
 use crate::value::{Value, View};
 
@@ -51,6 +51,9 @@ fn sort_ints(args: &mut Args) -> Result<Value> {
 
 /// The array `items` in the order of `keys`, one for each item. Ties keep their order, also when descending.
 pub(crate) fn sort_by_keys(items: Value, keys: &[Value], descending: bool) -> Result<Value> {
+    if items.as_array().map(<[Value]>::len) != Some(keys.len()) {
+        return Err(Kind::InternalError.fault("sorting needs an array and one key for each of its items"));
+    }
     let (order, _paid) = order_of(keys, descending)?;
     rearranged(items, &order)
 }
