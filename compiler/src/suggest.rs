@@ -8,7 +8,7 @@ pub fn nearest<'c>(name: &str, candidates: impl IntoIterator<Item = &'c str>) ->
     if name.len() > LONGEST {
         return None;
     }
-    let (folded, tolerance) = (name.to_lowercase(), ((name.len() + 1) / 3).min(3));
+    let (folded, tolerance) = (name.to_lowercase(), (name.len() / 3).min(3));
     let similar = candidates.into_iter().take(CANDIDATES).filter(|other| other.len().abs_diff(name.len()) <= tolerance);
     let scored = similar.map(|other| (strsim::osa_distance(&folded, &other.to_lowercase()), other));
     scored
@@ -18,15 +18,15 @@ pub fn nearest<'c>(name: &str, candidates: impl IntoIterator<Item = &'c str>) ->
 }
 
 /// `a, b and c`, cut short if there are many.
-pub fn listed<'n>(names: impl IntoIterator<Item = &'n str>) -> String {
+pub fn listed(names: impl IntoIterator<Item = impl Into<String>>) -> String {
     const SHOWN: usize = 20;
-    let mut names: Vec<&str> = names.into_iter().take(SHOWN + 1).collect();
+    let mut names: Vec<String> = names.into_iter().take(SHOWN + 1).map(Into::into).collect();
     if let Some(extra) = names.get_mut(SHOWN) {
-        *extra = "more";
+        *extra = "more".to_owned();
     }
-    match names.split_last() {
+    match names.pop() {
         None => "none".to_owned(),
-        Some((only, [])) => (*only).to_owned(),
-        Some((last, others)) => format!("{} and {last}", others.join(", ")),
+        Some(only) if names.is_empty() => only,
+        Some(last) => format!("{} and {last}", names.join(", ")),
     }
 }

@@ -3,11 +3,13 @@
 use std::sync::LazyLock;
 
 use llmol_vm::methods::{Builtin, EffectMethod, HigherOrder};
+use llmol_vm::types::Type;
 
+use super::Checker;
 use super::call::jump;
 use super::expression::{STAND_IN, holds_prose};
+use super::literals::{self, Mismatch};
 use super::methods::{Formal, Method, Site, Takes};
-use super::{Checker, literals};
 use crate::Code;
 use crate::suggest::{listed, nearest};
 use crate::syntax::document::{Kind, Node};
@@ -133,7 +135,11 @@ impl<'d> Checker<'d, '_> {
             self.report(key.at(), Code::BadArguments, message, fix);
         }
         if !missing.is_empty() {
-            let message = format!("`{}` needs {}.", self.method_name(callee), listed(missing));
+            let message = format!(
+                "`{}` needs {}.",
+                self.method_name(callee),
+                listed(missing.iter().map(|name| format!("`{name}`")))
+            );
             let fix = format!("Pass every argument of `{}` that has no `?`.", self.usage(callee));
             self.report(args.map_or(at, Node::at), Code::BadArguments, message, fix);
         }
@@ -141,18 +147,21 @@ impl<'d> Checker<'d, '_> {
 
     /// Reports a literal that cannot have the parameter's type; with `many`, an array of that type.
     fn check_literal(&mut self, callee: Callee, formal: &Formal, value: &Expr, many: bool, at: u32) {
-        let Some(mut ty) = formal.ty() else { return };
+        let Some(mut ty) = formal.ty().filter(|_| !(formal.nullable && *value == Expr::Literal(Literal::Null))) else {
+            return;
+        };
         let types = &mut self.program.checked.types;
         if many {
-            ty = types.intern(llmol_vm::types::Type::Array(ty));
+            ty = types.intern(Type::Array(ty));
         }
-        if (formal.nullable && *value == Expr::Literal(Literal::Null)) || !literals::is_of_wrong_type(value, ty, types)
-        {
-            return;
-        }
-        let (wanted, given) = (excerpt(&types.display(ty).to_string()), literals::described(value));
-        let message =
-            format!("`{}` of `{}` takes `{wanted}`, which {given} is not.", formal.name, self.method_name(callee));
+        let Some(Mismatch { path, ty, found }) = literals::mismatch(value, ty, types) else { return };
+        let (wanted, found) = (excerpt(&types.display(ty).to_string()), literals::described(found));
+        let message = format!(
+            "`{}{}` of `{}` must be `{wanted}`, but is {found}.",
+            formal.name,
+            excerpt(&path),
+            self.method_name(callee)
+        );
         let fix = match value {
             Expr::Literal(Literal::Text(name)) if self.is_visible(name) => {
                 format!("Write `${name}` for the value of that name.")
@@ -203,7 +212,7 @@ impl<'d> Checker<'d, '_> {
             .all(|(index, formal)| matches!(formal.takes, Takes::Value(_)) || (index >= passed && !formal.required));
         let variadic = formals.last().is_some_and(|formal| formal.variadic);
         if !takes_values || (passed > 0 && is_range(method)) || (formals.len() < passed && !variadic) {
-            let what = ["only values", "one value as its first argument", "the accumulator and an item"][passed];
+            let what = ["only values", "one value", "the accumulator and an item"][passed];
             let message = format!(
                 "`{}` passes {what} to its `fn`, which `{}` cannot take.",
                 self.method_name(callee),
@@ -279,6 +288,12 @@ impl<'d> Checker<'d, '_> {
         let fix = match callee {
             MAP => {
                 "Write `map(items, fn)`. Only a `call` line can add args, concurrency, settle or progress.".to_owned()
+            }
+            _ if count > most
+                && let Some(by_key) =
+                    Builtin::named(&format!("{}_by", self.method_name(callee).replace("core.", "flow."))) =>
+            {
+                format!("Call it as `{}`, or use `{}`.", self.usage(callee), self.usage(Callee::Builtin(by_key)))
             }
             _ => format!("Call it as `{}`.", self.usage(callee)),
         };
@@ -356,7 +371,7 @@ impl<'d> Checker<'d, '_> {
                     "`x => …`, `(x, index) => …` or `([a, b]) => …`"
                 };
                 (
-                    format!("The arrow of `{}` cannot have {parameters} parameters.", self.method_name(callee)),
+                    format!("The arrow of `{}` has the wrong number of parameters.", self.method_name(callee)),
                     format!("Write {forms}."),
                 )
             } else {

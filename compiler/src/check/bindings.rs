@@ -282,7 +282,7 @@ impl<'d> Checker<'d, '_> {
                 ("a `catch` name ends with its handler", "Copy it to another name in the handler.".to_owned())
             }
             Ended::Parallel => ("it belongs to another branch", "Read it after the `parallel`.".to_owned()),
-            Ended::Def | Ended::Arrow => return None,
+            Ended::Def | Ended::Expression => return None,
         };
         Some((format!(": {why} (line {})", self.document.line(at)), fix))
     }
@@ -292,6 +292,8 @@ impl<'d> Checker<'d, '_> {
         let visible = [INPUT].into_iter().chain(recent).filter(|name| self.is_visible(name));
         if let Some(meant) = habits::keyword(name).or_else(|| nearest(name, visible)) {
             format!("Write `{meant}`.")
+        } else if let Some(fix) = self.unit.context.sees_only {
+            fix.to_owned()
         } else if self.unit.defs.contains_key(name) {
             format!("It is a def: call it as `local.{name}(…)`.")
         } else if Builtin::named(name).is_some() {

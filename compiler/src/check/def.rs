@@ -16,7 +16,7 @@ use crate::suggest::{listed, nearest};
 use crate::syntax::document::{Kind, Node};
 use crate::syntax::excerpt;
 use crate::syntax::grammar::{CLAUSE, EXAMPLE, Fields, HINT, Key, Op, PARAM};
-use crate::tree::{Callee, Clause, Def, DefId, Example, Param};
+use crate::tree::{Callee, Clause, Def, DefId, Example, Param, VarId};
 
 impl<'d> Checker<'d, '_> {
     /// Makes a def known by its name and params, which is all that its callers need.
@@ -56,7 +56,7 @@ impl<'d> Checker<'d, '_> {
             weak_ok: fields.text(Key::WeakOk).map(Box::from),
         };
         self.program.checked.defs.push(def);
-        self.program.methods.declare(id, formals);
+        self.program.methods.declare(formals);
         Some(id)
     }
 
@@ -140,7 +140,8 @@ impl<'d> Checker<'d, '_> {
     }
 
     fn params(&mut self, id: DefId, fields: &Fields<'d>) -> Vec<Param> {
-        // All defaults come first, since they see no param.
+        self.unit.context.sees_only =
+            Some("A default sees only constants and `$input`. Use null, and `??` in the body.");
         let written = fields.each(Key::Params).take(MAX_PARAMS).map(|param| match param.kind() {
             Kind::Object => {
                 let fields = &Fields::read(&PARAM, param, &mut Vec::new());
@@ -149,6 +150,7 @@ impl<'d> Checker<'d, '_> {
             _ => (Some(param), None),
         });
         let written: Vec<_> = written.collect();
+        self.unit.context.sees_only = None;
         let formals = self.formals(Callee::Def(id));
         let params = written.into_iter().zip(formals.iter()).map(|((name, default), formal)| {
             let var = match name {
@@ -160,7 +162,7 @@ impl<'d> Checker<'d, '_> {
         params.collect()
     }
 
-    fn postconditions(&mut self, id: DefId, fields: &Fields<'d>) -> (crate::tree::VarId, Vec<Clause>) {
+    fn postconditions(&mut self, id: DefId, fields: &Fields<'d>) -> (VarId, Vec<Clause>) {
         let Some(node) = fields.get(Key::Post) else {
             return (self.program.checked.defs[id.0 as usize].result, Vec::new());
         };
@@ -171,7 +173,7 @@ impl<'d> Checker<'d, '_> {
         let mark = self.unit.scope.mark();
         let result = self.hide_with("result", node.at(), Role::Param);
         let post = self.clauses(fields, Key::Post);
-        self.unit.scope.end(mark, Ended::Def);
+        self.unit.scope.end(mark, Ended::Expression);
         (result, post)
     }
 

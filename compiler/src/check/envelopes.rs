@@ -11,6 +11,7 @@ use foldhash::HashMap;
 use crate::Code;
 use crate::syntax::Problem;
 use crate::syntax::document::{Document, Node};
+use crate::syntax::grammar::Key;
 use crate::tree::{Arg, Args, BinaryOp, Call, Expr, Literal, Position, Stmt, StmtKind, Target, VarId};
 
 /// Whether text that could not be read might have inspected an envelope.
@@ -391,5 +392,5 @@ fn envelope_var(statement: &Stmt) -> Option<VarId> {
 
 /// The `bind` field of the `call` at `line`.
 fn bound_name(document: &Document, line: Position) -> Option<Node<'_>> {
-    document.node_at(document.offset(line))?.get("bind")
+    document.node_at(document.offset(line))?.field(Key::Bind)
 }

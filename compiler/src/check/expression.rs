@@ -132,7 +132,7 @@ impl<'d> Checker<'d, '_> {
         let (mark, first_var) = (self.unit.scope.mark(), self.program.checked.vars.len());
         let params = parameters.into_iter().map(|parameter| self.parameter(parameter, string, first_var)).collect();
         let body = self.resolve(body, string);
-        self.unit.scope.end(mark, Ended::Arrow);
+        self.unit.scope.end(mark, Ended::Expression);
         Arrow { params, body }
     }
 

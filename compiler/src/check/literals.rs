@@ -1,5 +1,7 @@
 //! Whether a literal has a type.
 
+use std::fmt::Arguments;
+
 use foldhash::HashMap;
 use llmol_vm::types::{Type, TypeId, Types};
 
@@ -10,21 +12,26 @@ use crate::tree::{Expr, Literal};
 const MAX_STEPS: usize = 10_000;
 const MAX_DEPTH: usize = 64;
 
-/// Whether `value` is written out in full and certainly lacks the type.
-pub fn is_of_wrong_type(value: &Expr, ty: TypeId, types: &Types) -> bool {
-    ty != Types::ANY && is_literal(value) && !Search { types, steps: 0 }.may_fit(value, ty, 0)
+/// The first part of a value that lacks its type.
+pub struct Mismatch<'e> {
+    /// Such as `[3].cents`.
+    pub path: String,
+    pub ty: TypeId,
+    /// None for a missing key.
+    pub found: Option<&'e Expr>,
 }
 
-pub fn described(value: &Expr) -> String {
-    match value {
-        Expr::Literal(Literal::Null) => "null".to_owned(),
-        Expr::Literal(Literal::Bool(value)) => value.to_string(),
-        Expr::Literal(Literal::Int(value)) => value.to_string(),
-        Expr::Literal(Literal::Big(_)) => "this int".to_owned(),
-        Expr::Literal(Literal::Float(value)) => format!("the float {value:?}"),
-        Expr::Literal(Literal::Text(text)) => format!("the text '{}'", excerpt(text)),
-        Expr::Array(_) => "this array".to_owned(),
-        _ => "this object".to_owned(),
+/// What is wrong with `value`, if it is written out in full and certainly lacks the type.
+pub fn mismatch<'e>(value: &'e Expr, ty: TypeId, types: &Types) -> Option<Mismatch<'e>> {
+    (ty != Types::ANY && is_literal(value)).then(|| Search { types, steps: 0 }.mismatch(value, ty, 0))?
+}
+
+pub fn described(found: Option<&Expr>) -> String {
+    match found {
+        None => "missing".to_owned(),
+        Some(Expr::Literal(literal)) => excerpt(&literal.to_string()),
+        Some(Expr::Array(items)) => format!("an array of length {}", items.len()),
+        Some(_) => "an object".to_owned(),
     }
 }
 
@@ -47,35 +54,51 @@ struct Search<'t> {
 }
 
 impl Search<'_> {
-    fn may_fit(&mut self, value: &Expr, ty: TypeId, depth: usize) -> bool {
-        self.steps += 1;
-        if self.steps > MAX_STEPS || depth > MAX_DEPTH {
-            return true;
-        }
+    fn mismatch<'e>(&mut self, value: &'e Expr, ty: TypeId, depth: usize) -> Option<Mismatch<'e>> {
         let types = self.types;
-        let mut fits = |value: &Expr, ty: &TypeId| self.may_fit(value, *ty, depth + 1);
-        match (&types[types.resolve(ty)], value) {
+        let resolved = &types[types.resolve(ty)];
+        self.steps += match (resolved, value) {
+            (Type::Record(fields), Expr::Object(members)) => 1 + fields.len() + members.len(),
+            _ => 1,
+        };
+        if self.steps > MAX_STEPS || depth > MAX_DEPTH {
+            return None;
+        }
+        let mut within = |step: Arguments, value: Option<&'e Expr>, ty: TypeId| {
+            let missing = || Some(Mismatch { path: String::new(), ty, found: None });
+            let inner = value.map_or_else(missing, |value| self.mismatch(value, ty, depth + 1))?;
+            Some(Mismatch { path: format!("{step}{}", inner.path), ..inner })
+        };
+        match (resolved, value) {
             (Type::Any, _)
             | (Type::Null, Expr::Literal(Literal::Null))
             | (Type::Bool, Expr::Literal(Literal::Bool(_)))
             | (Type::Int | Type::Number, Expr::Literal(Literal::Int(_) | Literal::Big(_)))
             | (Type::Number, Expr::Literal(Literal::Float(_)))
-            | (Type::String, Expr::Literal(Literal::Text(_))) => true,
-            (Type::Literal(wanted), _) => text(value) == Some(wanted),
-            (Type::Union(options), _) => options.iter().any(|option| fits(value, option)),
-            (Type::Array(ty), Expr::Array(items)) => items.iter().all(|item| fits(item, ty)),
-            (Type::Tuple(tys), Expr::Array(items)) => {
-                tys.len() == items.len() && items.iter().zip(tys).all(|(item, ty)| fits(item, ty))
+            | (Type::String, Expr::Literal(Literal::Text(_))) => None,
+            (Type::Literal(wanted), _) if text(value) == Some(wanted) => None,
+            (Type::Union(options), _)
+                if options.iter().any(|&ty| within(format_args!(""), Some(value), ty).is_none()) =>
+            {
+                None
             }
-            (Type::Map(ty), Expr::Object(members)) => members.iter().all(|(_, value)| fits(value, ty)),
+            (Type::Array(ty), Expr::Array(items)) => {
+                items.iter().enumerate().find_map(|(index, item)| within(format_args!("[{index}]"), Some(item), *ty))
+            }
+            (Type::Tuple(tys), Expr::Array(items)) if tys.len() == items.len() => {
+                (0..tys.len()).find_map(|index| within(format_args!("[{index}]"), Some(&items[index]), tys[index]))
+            }
+            (Type::Map(ty), Expr::Object(members)) => {
+                members.iter().find_map(|(key, value)| within(format_args!(".{}", text(key)?), Some(value), *ty))
+            }
             (Type::Record(fields), Expr::Object(members)) => {
                 let members: HashMap<_, _> = members.iter().map(|(key, value)| (text(key), value)).collect();
-                fields.iter().all(|field| match members.get(&Some(&*field.key)) {
-                    None | Some(Expr::Literal(Literal::Null)) if field.optional => true,
-                    member => member.is_some_and(|value| fits(value, &field.ty)),
+                fields.iter().find_map(|field| match members.get(&Some(&*field.key)).copied() {
+                    None | Some(Expr::Literal(Literal::Null)) if field.optional => None,
+                    member => within(format_args!(".{}", field.key), member, field.ty),
                 })
             }
-            _ => false,
+            _ => Some(Mismatch { path: String::new(), ty, found: Some(value) }),
         }
     }
 }

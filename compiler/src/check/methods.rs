@@ -57,13 +57,16 @@ impl Formal {
 /// The methods that the program has named so far.
 #[derive(Default)]
 pub struct Methods {
-    formals: HashMap<Callee, Arc<[Formal]>>,
+    /// By id.
+    of_defs: Vec<Arc<[Formal]>>,
+    of_others: HashMap<Callee, Arc<[Formal]>>,
     foreign: HashMap<Box<str>, Method>,
 }
 
 impl Methods {
-    pub fn declare(&mut self, def: DefId, formals: Vec<Formal>) {
-        self.formals.insert(Callee::Def(def), formals.into());
+    /// Adds the parameters of the def with the next id.
+    pub fn declare(&mut self, formals: Vec<Formal>) {
+        self.of_defs.push(formals.into());
     }
 }
 
@@ -86,16 +89,14 @@ pub struct Site<'d> {
 
 impl<'d> Checker<'d, '_> {
     pub(super) fn formals(&mut self, callee: Callee) -> Arc<[Formal]> {
-        let checked = &mut self.program.checked;
-        let formals = self.program.methods.formals.entry(callee).or_insert_with(|| {
-            let signature = match callee {
-                Callee::Builtin(builtin) => builtin.signature(),
-                Callee::Foreign(id) => &checked.foreign[id.0 as usize],
-                Callee::Def(_) => unreachable!("a def is declared before anything can name it"),
-            };
-            signature.params.iter().map(|param| Formal::new(param, &mut checked.types)).collect()
-        });
-        formals.clone()
+        let (checked, methods) = (&mut self.program.checked, &mut self.program.methods);
+        let signature = match callee {
+            Callee::Builtin(builtin) => builtin.signature(),
+            Callee::Foreign(id) => &checked.foreign[id.0 as usize],
+            Callee::Def(id) => return methods.of_defs[id.0 as usize].clone(),
+        };
+        let read = || signature.params.iter().map(|param| Formal::new(param, &mut checked.types)).collect();
+        methods.of_others.entry(callee).or_insert_with(read).clone()
     }
 
     /// What messages call it.
@@ -207,7 +208,9 @@ impl<'d> Checker<'d, '_> {
 
     fn instead_of_method(&self, name: &str) -> String {
         let (namespace, method) = name.split_once('.').unwrap_or(("", name));
-        let is_namespace = BUILT_IN_NAMESPACES.contains(&namespace) || self.unit.namespaces.contains_key(namespace);
+        let is_namespace = BUILT_IN_NAMESPACES.contains(&namespace)
+            || self.unit.namespaces.contains_key(namespace)
+            || self.program.catalogue.provider(namespace).is_some();
         let own = if is_namespace { self.methods_of(namespace) } else { self.methods_of("") };
         let prefix = if is_namespace { &name[..=namespace.len()] } else { "" };
         if name.starts_with('$') {
@@ -218,7 +221,9 @@ impl<'d> Checker<'d, '_> {
             format!("Write `local.{method}`.")
         } else if name == "console.log" {
             "Write `core.print`.".to_owned()
-        } else if let Some(builtin) = habits::built_in(method) {
+        } else if let Some(builtin) =
+            habits::built_in(method).filter(|_| !is_namespace || matches!(namespace, "core" | "flow" | "local"))
+        {
             format!("Write `{}`.", builtin.name())
         } else if let Some(call) = habits::method(method, "x").filter(|_| !is_namespace || namespace == "core") {
             format!("Write `{call}`.")

@@ -156,6 +156,8 @@ struct Context {
     /// The constants whose names the def binds for itself, and where.
     constants_reused: Vec<(ConstId, u32)>,
     binds_envelope: bool,
+    /// The fix for an unknown name in a field that sees fewer names than its statement binds.
+    sees_only: Option<&'static str>,
 }
 
 struct Checker<'d, 'h> {
@@ -168,11 +170,10 @@ impl<'d> Checker<'d, '_> {
     /// Checks a run of top-level items.
     fn items(&mut self, items: &[Item]) {
         let document = self.document;
-        let is_def = |node: Node| node.get("op").and_then(Node::as_str).and_then(Op::named) == Some(Op::Def);
         let (mut defs, mut others) = (Vec::new(), Vec::with_capacity(items.len()));
         for item in items {
             match item {
-                Item::Statement(id) if is_def(document.node(*id)) => defs.push(document.node(*id)),
+                Item::Statement(id) if Op::of(document.node(*id)) == Some(Op::Def) => defs.push(document.node(*id)),
                 Item::Statement(_) => others.push(item),
                 Item::Skipped(span) => {
                     self.doubt(span);
@@ -180,6 +181,8 @@ impl<'d> Checker<'d, '_> {
                 }
             }
         }
+        self.program.checked.defs.reserve(defs.len());
+        self.unit.defs.reserve(defs.len());
         let defs: Vec<_> = defs.into_iter().map_while(|node| Some((self.declare(node)?, node))).collect();
         self.unit.main.reserve(others.len());
         for item in others {

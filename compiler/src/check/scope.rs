@@ -41,7 +41,8 @@ pub enum Ended {
     Catch,
     Parallel,
     Def,
-    Arrow,
+    /// It was visible in one expression only.
+    Expression,
 }
 
 /// Whether a path goes on after a statement or a body.

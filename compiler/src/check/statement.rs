@@ -9,7 +9,7 @@ use crate::Code;
 use crate::syntax::document::{Kind, Node};
 use crate::syntax::grammar::{self, Fields, Key, Op};
 use crate::syntax::template::is_bare_expression;
-use crate::tree::{Block, Branch, Clause, Expr, For, Literal, Pattern, Stmt, StmtKind, While};
+use crate::tree::{Block, Branch, Clause, Expr, For, Literal, Pattern, Stmt, StmtKind, VarId, While};
 
 impl<'d> Checker<'d, '_> {
     /// A body that is absent has been reported.
@@ -191,14 +191,17 @@ impl<'d> Checker<'d, '_> {
     }
 
     /// Where the loop gives its position no name, its invariants may still call that `index`.
-    fn index_and_invariants(&mut self, fields: &Fields<'d>) -> (Option<crate::tree::VarId>, Vec<Clause>) {
+    fn index_and_invariants(&mut self, fields: &Fields<'d>) -> (Option<VarId>, Vec<Clause>) {
         let named = fields.get(Key::Index).map(|name| self.introduce(name, Role::Loop));
         let mark = self.unit.scope.mark();
         let wanted = fields.get(Key::Invariant).is_some_and(|clauses| clauses.raw().contains("index"));
         let implied = (wanted && named.is_none() && !self.is_visible("index"))
             .then(|| self.hide_with("index", fields.node.at(), Role::Loop));
+        self.unit.context.sees_only =
+            Some("An invariant sees the names from before the loop, and its `index` but not its `var`.");
         let invariants = self.clauses(fields, Key::Invariant);
-        self.unit.scope.end(mark, Ended::Arrow);
+        self.unit.context.sees_only = None;
+        self.unit.scope.end(mark, Ended::Expression);
         (named.or(implied), invariants)
     }
 

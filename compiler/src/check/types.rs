@@ -9,7 +9,7 @@ use crate::Code;
 use crate::suggest::nearest;
 use crate::syntax::document::{Document, Item, Kind, Node, NodeId};
 use crate::syntax::expression::{Form, Syntax};
-use crate::syntax::grammar::{Fields, Key};
+use crate::syntax::grammar::{Fields, Key, Op};
 use crate::tree::Literal;
 
 /// Type constants that name each other with no container between them, and the alternatives that they add up to.
@@ -38,9 +38,9 @@ impl TypeConstants {
         for item in &document.items[std::mem::replace(&mut self.indexed, document.items.len())..] {
             if let Item::Statement(id) = item
                 && let statement = document.node(*id)
-                && statement.get("op").is_some_and(|op| op.text() == "let")
-                && !statement.get("mut").is_some_and(Node::is_true)
-                && let Some((name, value)) = statement.get("name").zip(statement.get("value"))
+                && Op::of(statement) == Some(Op::Let)
+                && !statement.field(Key::Mut).is_some_and(Node::is_true)
+                && let Some((name, value)) = statement.field(Key::Name).zip(statement.field(Key::Value))
                 && let (Some(text), Kind::String | Kind::Array | Kind::Object) = (spelled_name(name), value.kind())
             {
                 self.order.push(name.id());
@@ -199,6 +199,11 @@ impl<'d> Checker<'d, '_> {
             _ => None,
         };
         let constants = self.unit.type_constants.order.iter().map(|&name| self.document.node(name).text());
+        if self.is_visible(name) && usual.is_none() {
+            return format!(
+                "A type must be known at load. Only a top-level constant that holds a literal type can stand for one, and `{name}` is not that."
+            );
+        }
         match usual.or_else(|| nearest(name, Types::NAMES.into_iter().chain(constants))) {
             Some(meant) => format!("Write `{meant}`."),
             None => SUMMARY.to_owned(),

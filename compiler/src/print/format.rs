@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::syntax::document::{Document, Kind, Node};
-use crate::syntax::grammar::{Holds, Key, Op};
+use crate::syntax::grammar::{Holds, Op};
 use crate::syntax::reader;
 use crate::{Diagnostic, Source};
 
@@ -108,10 +108,10 @@ impl<'d> Printer<'d> {
     }
 
     fn statement(&mut self, node: Node, indent: usize) {
-        let Some(op) = node.get("op").and_then(Node::as_str).and_then(Op::named) else { return self.flat(node) };
+        let Some(op) = Op::of(node) else { return self.flat(node) };
         self.bracket(node.at());
         for (index, (key, value)) in node.entries().enumerate() {
-            let holds = Key::named(key.text()).and_then(|key| op.record().field(key)).map(|field| field.holds);
+            let holds = key.key().and_then(|key| op.record().field(key)).map(|field| field.holds);
             let holds = holds.filter(|holds| matches!(holds, Holds::Body | Holds::Cases | Holds::Branches));
             self.line.extend((index > 0).then_some(','));
             let length = key.raw().len() + if holds.is_some() { 1 } else { value.compact().len() };

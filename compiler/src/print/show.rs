@@ -248,14 +248,14 @@ fn hint(node: Node) -> Vec<String> {
 }
 
 fn clause(node: Node) -> String {
-    let source = node.get("source").map(|source| format!("  # {}", source.text()));
-    code(node.get("expr").unwrap_or(node)) + &source.unwrap_or_default()
+    let source = node.field(Key::Source).map(|source| format!("  # {}", source.text()));
+    code(node.field(Key::Expr).unwrap_or(node)) + &source.unwrap_or_default()
 }
 
 fn example(node: Node) -> String {
-    let args = node.get("args").map(|args| members(args, compact)).unwrap_or_default();
-    let value = node.get("value").map(|value| format!(" gives {}", value.compact()));
-    let error = node.get("error").map(|kind| format!(" raises {}", kind.text()));
+    let args = node.field(Key::Args).map(|args| members(args, compact)).unwrap_or_default();
+    let value = node.field(Key::Value).map(|value| format!(" gives {}", value.compact()));
+    let error = node.field(Key::Error).map(|kind| format!(" raises {}", kind.text()));
     format!("({args}){}", value.or(error).unwrap_or_default())
 }
 
@@ -356,7 +356,7 @@ fn atom(form: &Form) -> String {
     };
     match form {
         Form::Literal(Literal::Text(text)) => format!("{text:?}"),
-        Form::Literal(literal) => tree::literal_text(literal),
+        Form::Literal(literal) => literal.to_string(),
         Form::Name(name) => (*name).to_owned(),
         Form::Hole(name) => format!("?{name}"),
         Form::Object(members) => format!("{{{}}}", joined(members.as_chunks().0, member)),

@@ -8,7 +8,7 @@ use crate::syntax::expression::{self, Form, Parameter, Parsed, Syntax};
 use crate::syntax::grammar::{self, Fields, Holds, Record};
 use crate::syntax::template::{self, Meaning, Part};
 use crate::syntax::{Problem, quoted, reader};
-use crate::tree::Literal;
+
 use crate::{Diagnostic, Source};
 
 /// One object for each top-level statement: its `line`, `column` and fields, with each expression and value field as
@@ -28,18 +28,6 @@ pub(super) fn trees(document: &Document, problems: Vec<Problem>) -> Result<Vec<S
     };
     let trees = document.statements().map(tree).collect();
     super::refuse_problems(document, writer.problems).map(|()| trees)
-}
-
-/// A literal as JSON.
-pub(super) fn literal_text(literal: &Literal) -> String {
-    match literal {
-        Literal::Null => "null".to_owned(),
-        Literal::Bool(value) => value.to_string(),
-        Literal::Int(value) => value.to_string(),
-        Literal::Big(value) => value.to_string(),
-        Literal::Float(value) => serde_json::Value::from(*value).to_string(),
-        Literal::Text(text) => quoted(text),
-    }
 }
 
 struct Writer {
@@ -168,7 +156,7 @@ impl Writer {
 
     fn operand(&mut self, form: &Form) {
         match form {
-            Form::Literal(literal) => self.leaf("literal", "value", &literal_text(literal)),
+            Form::Literal(literal) => self.leaf("literal", "value", &literal.to_string()),
             Form::Name(name) => self.leaf("name", "name", &quoted(name)),
             Form::Hole(name) => self.leaf("hole", "name", &quoted(name)),
             Form::Object(members) => {

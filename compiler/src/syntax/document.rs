@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use llmol_vm::Json;
 
+use super::grammar::Key;
 use super::lines::Lines;
 use super::{Problem, number};
 use crate::limits::MAX_DIAGNOSTICS;
@@ -55,6 +56,8 @@ pub(super) struct Slot {
     pub ordinal: u32,
     pub kind: Kind,
     pub escaped: bool,
+    /// For a key that is the name of a field.
+    pub key: Option<Key>,
 }
 
 impl Document {
@@ -214,9 +217,10 @@ impl<'d> Node<'d> {
         if self.slot().escaped { self.at() } else { self.at() + 1 + inner }
     }
 
-    /// Where byte `inner` of a string's content is written.
+    /// Where byte `inner` of a string's content is written. Far into a string with escapes, it gives the string's start,
+    /// so that many errors in one string stay cheap.
     pub fn exactly(self, inner: u32) -> u32 {
-        if !self.slot().escaped {
+        if !self.slot().escaped || inner > u16::MAX.into() {
             return self.near(inner);
         }
         let raw = self.raw().as_bytes();
@@ -248,8 +252,21 @@ impl<'d> Node<'d> {
         std::iter::from_fn(move || Some((items.next()?, items.next()?)))
     }
 
+    /// For a key, the field that it names in some record.
+    pub fn key(self) -> Option<Key> {
+        self.slot().key
+    }
+
+    pub fn field(self, key: Key) -> Option<Node<'d>> {
+        self.find(|name| name.key() == Some(key))
+    }
+
     pub fn get(self, key: &str) -> Option<Node<'d>> {
-        (self.kind() == Kind::Object).then(|| self.entries().find(|(name, _)| name.text() == key))?.map(|entry| entry.1)
+        self.find(|name| name.text() == key)
+    }
+
+    fn find(self, is_wanted: impl Fn(Node) -> bool) -> Option<Node<'d>> {
+        (self.kind() == Kind::Object).then(|| self.entries().find(|&(name, _)| is_wanted(name)))?.map(|entry| entry.1)
     }
 
     /// Appends strict JSON with no spaces. Strings and numbers keep their spelling.

@@ -1,5 +1,7 @@
 //! Expressions as they are written, before their names mean anything. Offsets are within the expression's string.
 
+use std::fmt;
+
 pub use super::parser::{Parsed, parse, parse_embedded};
 use crate::tree::{BinaryOp, Literal};
 
@@ -81,5 +83,19 @@ pub const OPERATORS: [(&str, BinaryOp, u8); 15] = [
 impl BinaryOp {
     pub fn spelling(self) -> &'static str {
         OPERATORS.iter().find(|(_, op, _)| *op == self).map_or("", |(spelling, ..)| spelling)
+    }
+}
+
+/// As JSON.
+impl fmt::Display for Literal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Literal::Null => f.write_str("null"),
+            Literal::Bool(value) => value.fmt(f),
+            Literal::Int(value) => value.fmt(f),
+            Literal::Big(value) => value.fmt(f),
+            Literal::Float(value) => serde_json::Value::from(*value).fmt(f),
+            Literal::Text(text) => f.write_str(&super::quoted(text)),
+        }
     }
 }

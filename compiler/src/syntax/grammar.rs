@@ -2,6 +2,7 @@
 
 use super::document::{Kind, Node, NodeId};
 use super::{Problem, excerpt, is_name};
+use crate::limits::MAX_DIAGNOSTICS;
 use crate::suggest::{listed, nearest};
 use crate::{Code, habits};
 
@@ -13,6 +14,10 @@ macro_rules! keys {
 
         impl Key {
             const COUNT: usize = [$($text),*].len();
+
+            pub fn bit(self) -> u64 {
+                1 << self as u32
+            }
 
             pub fn text(self) -> &'static str {
                 match self { $(Key::$key => $text),* }
@@ -128,7 +133,7 @@ impl Holds {
             Holds::Name => ("a name", r#""x""#),
             Holds::Target => ("a name, a place or an array of names", r#""x""#),
             Holds::Pattern => ("a name or an array of names", r#""x""#),
-            Holds::Literal | Holds::Value => ("a value", "…"),
+            Holds::Literal | Holds::Value => ("a value", "0"),
             Holds::LiteralArguments | Holds::Arguments => ("an object of named arguments", r#"{"name":…}"#),
             Holds::Expression => ("an expression in a string", r#""$x""#),
             Holds::Condition => ("an expression in a string, or a bool", r#""$n > 0""#),
@@ -185,8 +190,8 @@ macro_rules! statements {
                 match self { $(Op::$op => const { &record!($name $about Op: Text required, $($fields)*) }),* }
             }
 
-            pub fn named(text: &str) -> Option<Op> {
-                match text { $($name => Some(Op::$op),)* _ => None }
+            pub fn of(statement: Node) -> Option<Op> {
+                match statement.field(Key::Op)?.as_str()? { $($name => Some(Op::$op),)* _ => None }
             }
         }
     };
@@ -264,19 +269,18 @@ const _: () = assert!(Key::COUNT <= u64::BITS as usize);
 
 /// Which statement a node is. What is wrong with it goes to `problems`.
 pub fn op_of(node: Node, problems: &mut Vec<Problem>) -> Option<Op> {
-    let written = node.get("op");
-    let op = written.and_then(Node::as_str).and_then(Op::named);
+    let op = Op::of(node);
     if op.is_none() {
-        problems.push(not_a_statement(node, written));
+        problems.push(not_a_statement(node));
     }
     op
 }
 
 #[cold]
-fn not_a_statement(node: Node, op: Option<Node>) -> Problem {
+fn not_a_statement(node: Node) -> Problem {
     let names = || Op::ALL.iter().map(|op| op.record().name);
     let all = || format!("The ops are {}.", listed(names()));
-    let Some(op) = op else {
+    let Some(op) = node.field(Key::Op) else {
         return match node.kind() {
             Kind::Object => Problem::new(node.at(), Code::MissingField, "A statement needs `op`.", all()),
             _ => {
@@ -295,10 +299,10 @@ impl<'d> Fields<'d> {
     pub fn read(record: &Record, node: Node<'d>, problems: &mut Vec<Problem>) -> Fields<'d> {
         let mut fields = Fields { node, values: [None; Key::COUNT], written: 0 };
         for (key, value) in node.entries() {
-            match Key::named(key.text()).and_then(|key| record.field(key)) {
+            match key.key().and_then(|key| record.field(key)) {
                 Some(field) if !fields.take(field, value) => problems.push(wrong_kind(field, value)),
-                Some(_) => {}
-                None => problems.push(fields.unknown(record, key, value)),
+                None if problems.len() <= MAX_DIAGNOSTICS => problems.push(fields.unknown(record, key, value)),
+                _ => {}
             }
         }
         for field in record.fields.iter().filter(|field| field.required && !fields.is_written(field.key)) {
@@ -310,7 +314,7 @@ impl<'d> Fields<'d> {
 
     fn take(&mut self, field: &Field, value: Node) -> bool {
         let admitted = field.holds.admits(value);
-        self.written |= 1 << field.key as u32;
+        self.written |= field.key.bit();
         self.values[field.key as usize] = admitted.then(|| value.id());
         admitted
     }
@@ -318,7 +322,7 @@ impl<'d> Fields<'d> {
     /// A misspelt field stands in for the one that was meant, so that the one mistake gives one error.
     #[cold]
     fn unknown(&mut self, record: &Record, key: Node, value: Node) -> Problem {
-        let fix = match record.meant(key.text()).filter(|field| self.node.get(field.key.text()).is_none()) {
+        let fix = match record.meant(key.text()).filter(|field| self.node.field(field.key).is_none()) {
             Some(field) => {
                 self.take(field, value);
                 format!("Write `{}`.", field.key.text())
@@ -349,7 +353,7 @@ impl<'d> Fields<'d> {
     }
 
     pub fn is_written(&self, key: Key) -> bool {
-        self.written & (1 << key as u32) != 0
+        self.written & key.bit() != 0
     }
 
     /// The items of a field that holds one thing or an array of them.

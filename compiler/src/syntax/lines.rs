@@ -1,11 +1,15 @@
 //! Between byte offsets and lines and columns, in logarithmic time however long a line is.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 #[derive(Debug, Default)]
 pub struct Lines {
     /// Where each line but the first starts.
     starts: Vec<u32>,
     /// The bytes that take no column: those that continue a code point, and a leading byte-order mark.
     silent: Vec<u32>,
+    /// How many `starts` came before the last offset asked about. The next one is usually on that line or the one after.
+    recent: AtomicUsize,
 }
 
 impl Lines {
@@ -20,7 +24,17 @@ impl Lines {
     }
 
     pub fn line_and_column(&self, offset: u32) -> (u32, u32) {
-        let line = self.starts.partition_point(|&start| start <= offset) as u32 + 1;
+        let holds_offset = |&index: &usize| {
+            index <= self.starts.len()
+                && self.start(index as u32 + 1) <= offset
+                && self.starts.get(index).is_none_or(|&next| offset < next)
+        };
+        let recent = self.recent.load(Relaxed);
+        let index = (recent..recent + 2)
+            .find(holds_offset)
+            .unwrap_or_else(|| self.starts.partition_point(|&start| start <= offset));
+        self.recent.store(index, Relaxed);
+        let line = index as u32 + 1;
         (line, self.width(offset) - self.width(self.start(line)) + 1)
     }
 

@@ -32,10 +32,13 @@ pub fn starts_name(c: char) -> bool {
 
 /// The name that `text` starts with, which may be empty.
 pub fn leading_name(text: &str) -> &str {
-    if !text.starts_with(starts_name) {
-        return "";
-    }
-    text.find(|c: char| !c.is_alphanumeric() && c != '_').map_or(text, |end| &text[..end])
+    let (ascii, rest) =
+        text.split_at(text.bytes().take_while(|&byte| byte.is_ascii_alphanumeric() || byte == b'_').count());
+    let word = match rest.bytes().next() {
+        Some(0x80..) => text.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or(ascii),
+        _ => ascii,
+    };
+    if word.starts_with(starts_name) { word } else { "" }
 }
 
 pub fn is_name(text: &str) -> bool {

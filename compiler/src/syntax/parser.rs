@@ -79,7 +79,7 @@ impl<'t> Parser<'t> {
 
     #[inline]
     fn eat(&mut self, token: &str) -> bool {
-        let found = self.peek().is_some() && self.text.as_bytes()[self.at..].starts_with(token.as_bytes());
+        let found = self.peek() == token.bytes().next() && (token.len() == 1 || self.rest().starts_with(token));
         self.at += if found { token.len() } else { 0 };
         found
     }
@@ -122,7 +122,11 @@ impl<'t> Parser<'t> {
     fn expression(&mut self) -> Parsed<Syntax<'t>> {
         self.nested(|parser| {
             let first = parser.unary()?;
-            if parser.peek().is_none() { Ok(first) } else { parser.operations(first) }
+            if matches!(parser.peek(), None | Some(b',' | b')' | b']' | b'}')) {
+                Ok(first)
+            } else {
+                parser.operations(first)
+            }
         })
     }
 
@@ -148,9 +152,10 @@ impl<'t> Parser<'t> {
     }
 
     fn operator(&mut self) -> Option<(&'static str, BinaryOp, u8)> {
-        let first = self.peek()?;
-        let rest = self.rest();
-        OPERATORS.iter().find(|(spelling, ..)| spelling.as_bytes()[0] == first && rest.starts_with(spelling)).copied()
+        let first = self.peek().filter(|byte| !matches!(byte, b',' | b')' | b']' | b'}'))?;
+        let second = self.text.as_bytes().get(self.at + 1);
+        let is_next = |spelling: &[u8]| spelling[0] == first && (spelling.len() == 1 || spelling.get(1) == second);
+        OPERATORS.iter().find(|(spelling, ..)| is_next(spelling.as_bytes())).copied()
     }
 
     fn coalesce(&mut self, left: Syntax<'t>) -> Parsed<Syntax<'t>> {
@@ -184,7 +189,10 @@ impl<'t> Parser<'t> {
         let form = match self.rest().as_bytes() {
             [b'!', ..] => Form::Not,
             [b'-', rest @ ..] if !rest.first().is_some_and(u8::is_ascii_digit) => Form::Negate,
-            _ => return self.atom().and_then(|base| self.chain(at, base)),
+            _ => {
+                let atom = self.atom();
+                return if matches!(self.peek(), Some(b'.' | b'?' | b'[')) { self.chain(at, atom?) } else { atom };
+            }
         };
         self.at += 1;
         branch(at, form(Box::new(self.nested(Self::unary)?)))

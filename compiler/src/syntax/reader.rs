@@ -3,6 +3,7 @@
 use foldhash::HashSet;
 
 use super::document::{Document, Item, Kind, NodeId, Slot};
+use super::grammar::Key;
 use super::{Problem, excerpt, leading_name, number};
 use crate::limits::{MAX_DIAGNOSTICS, MAX_NESTING, MAX_SOURCE_BYTES};
 use crate::{Code, Source};
@@ -41,6 +42,10 @@ struct Open {
     slot: u32,
     children: u32,
     is_object: bool,
+    /// A bit for each field name among its keys.
+    fields: u64,
+    /// Keys that are no field name, or that repeat one.
+    other_keys: u32,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -82,19 +87,27 @@ impl Reader {
         match self.statement(document) {
             Ok(()) => {}
             Err(Stop::NeedsText) => return None,
-            Err(Stop::Broken(problem)) => {
-                self.problems.push(*problem);
-                for open in self.open.drain(..) {
-                    let link = document.slots.len() as u32;
-                    let slot = &mut document.slots[open.slot as usize];
-                    (slot.end, slot.link) = (self.at as u32 + 1, link);
-                }
-                // The token that broke the statement may itself start the next one.
-                self.at = self.start.max(self.at.saturating_sub(1));
-                self.state = State::Skipping;
-            }
+            Err(Stop::Broken(problem)) => self.abandon(document, *problem),
         }
         Some(self.start as u32)
+    }
+
+    /// Ends the nodes of a broken statement where it broke, so that the problem has a pointer.
+    fn abandon(&mut self, document: &mut Document, problem: Problem) {
+        let (token, end) = (self.at, self.at.max(problem.at as usize) + 1);
+        let in_array = self.open.last().is_some_and(|open| !open.is_object);
+        if problem.at as usize >= token && (self.state == State::Value || (self.state == State::Member && in_array)) {
+            self.push(document, Kind::Null, end, None);
+        }
+        let link = document.slots.len() as u32;
+        for open in self.open.drain(..) {
+            let slot = &mut document.slots[open.slot as usize];
+            (slot.end, slot.link) = (end as u32, link);
+        }
+        self.problems.push(problem);
+        // The token that broke the statement may itself start the next one.
+        self.at = self.start.max(token.saturating_sub(1));
+        self.state = State::Skipping;
     }
 
     fn skip(&mut self, document: &mut Document) -> Option<()> {
@@ -134,10 +147,7 @@ impl Reader {
                         return Ok(());
                     }
                 }
-                State::Member if in_object && byte == b'"' => {
-                    self.string(document)?;
-                    self.state = State::Colon;
-                }
+                State::Member if in_object && byte == b'"' => self.key(document)?,
                 State::Member if !in_object => self.value(document, byte)?,
                 State::Value => self.value(document, byte)?,
                 State::Colon if byte == b':' => self.pass(State::Value),
@@ -214,7 +224,16 @@ impl Reader {
             None => (document.slots.len() as u32, 0),
         };
         let (link, escaped) = (decoded.unwrap_or(0), decoded.is_some());
-        document.slots.push(Slot { start: self.at as u32, end: end as u32, link, parent, ordinal, kind, escaped });
+        document.slots.push(Slot {
+            start: self.at as u32,
+            end: end as u32,
+            link,
+            parent,
+            ordinal,
+            kind,
+            escaped,
+            key: None,
+        });
         self.at = end;
     }
 
@@ -226,7 +245,7 @@ impl Reader {
         }
         let slot = document.slots.len() as u32;
         self.push(document, if is_object { Kind::Object } else { Kind::Array }, self.at + 1, None);
-        self.open.push(Open { slot, children: 0, is_object });
+        self.open.push(Open { slot, children: 0, is_object, fields: 0, other_keys: 0 });
         self.state = State::Member;
         Ok(())
     }
@@ -237,7 +256,7 @@ impl Reader {
         let link = document.slots.len() as u32;
         let slot = &mut document.slots[open.slot as usize];
         (slot.end, slot.link) = (self.at as u32, link);
-        if open.is_object && open.children > 2 {
+        if open.other_keys > 0 && open.children > 2 {
             self.find_repeated_keys(document, &open);
         }
         NodeId(open.slot)
@@ -257,6 +276,20 @@ impl Reader {
                 self.problems.push(Problem::new(key.at(), Code::InvalidJson, message, "Keep one of the two."));
             }
         }
+    }
+
+    fn key(&mut self, document: &mut Document) -> Result<(), Stop> {
+        self.string(document)?;
+        let index = document.slots.len() - 1;
+        let key = Key::named(document.node(NodeId(index as u32)).text());
+        document.slots[index].key = key;
+        if let Some(object) = self.open.last_mut() {
+            let bit = key.map_or(0, Key::bit);
+            object.other_keys += u32::from(bit & !object.fields == 0);
+            object.fields |= bit;
+        }
+        self.state = State::Colon;
+        Ok(())
     }
 
     fn string(&mut self, document: &mut Document) -> Result<(), Stop> {

@@ -4,7 +4,6 @@ use std::borrow::Cow;
 
 use super::expression::{Parsed, Syntax, parse, parse_embedded};
 use super::{leading_name, quoted, starts_name};
-use crate::Code;
 
 pub enum Meaning<'t> {
     Text(Text<'t>),
@@ -34,7 +33,9 @@ pub fn is_bare_expression(text: &str) -> bool {
 pub fn read(text: &str) -> Parsed<Meaning<'_>> {
     if is_bare_expression(text) {
         return parse(text).map(Meaning::Expression).map_err(|mut problem| {
-            if problem.code == Code::InvalidExpression && text.len() <= 200 {
+            // Where it goes wrong just after its first name, it was probably meant as text.
+            let after_name = text.get(1 + leading_path(&text[1..]).len()..problem.at as usize);
+            if after_name.is_some_and(|gap| gap.trim().len() <= 1) && text.len() <= 200 {
                 let template = quoted(&with_names_filled_in(text, |_| true));
                 problem.fix +=
                     &format!(" A string that starts with `$name` is an expression; for text, write {template}.");
@@ -67,7 +68,7 @@ pub fn read(text: &str) -> Parsed<Meaning<'_>> {
 fn text_run<'t>(text: &'t str, at: &mut usize) -> Text<'t> {
     let (mut run, mut copied) = (Text::default(), *at);
     loop {
-        *at = text[*at..].find('$').map_or(text.len(), |found| *at + found);
+        *at = memchr::memchr(b'$', &text.as_bytes()[*at..]).map_or(text.len(), |found| *at + found);
         match text.as_bytes()[*at..] {
             [] | [_, b'{', ..] => break,
             [_, b'$', ..] => {

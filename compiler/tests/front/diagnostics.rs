@@ -24,7 +24,8 @@ fn render(title: &str, program: &str) -> String {
 #[test]
 fn snapshots() {
     for (name, topic) in TOPICS {
-        insta::assert_snapshot!(name, cases(topic).map(|(title, program)| render(title, program)).collect::<String>());
+        let rendered: String = cases(topic).map(|(title, program)| render(title, program)).collect();
+        insta::assert_snapshot!(name, rendered);
     }
 }
 
