@@ -1,6 +1,6 @@
 //! The values that an instruction can reach: its frame's registers and the run's constants.
 
-use crate::code::{Source, Src};
+use crate::code::{Reg, Source, Src};
 use crate::ops::Index;
 use crate::value::Value;
 
@@ -21,6 +21,20 @@ impl Frame<'_> {
     #[inline(always)]
     pub fn index(&self, src: Src) -> Index<'_> {
         Index { value: self.get(src), from_end: src.is_from_end() }
+    }
+
+    #[inline(always)]
+    pub fn path<'a>(&'a self, keys: &'a [Src]) -> impl ExactSizeIterator<Item = Index<'a>> + Clone {
+        keys.iter().map(|&key| self.index(key))
+    }
+
+    /// Changes a register's value with the help of the others.
+    #[inline(always)]
+    pub fn update<T>(&mut self, reg: Reg, change: impl FnOnce(&Frame, &mut Value) -> T) -> T {
+        let mut value = self.registers[reg.index()].take();
+        let result = change(self, &mut value);
+        self.registers[reg.index()] = value;
+        result
     }
 
     /// Moves the value out on its last use, and clones it otherwise.

@@ -1,19 +1,29 @@
 //! The LLMOL virtual machine: values, bytecode, built-in methods and fibers. It does no I/O and reads no clock.
 
 pub mod code;
+mod conform;
 mod fault;
+mod fibers;
 mod frame;
+mod interpreter;
 mod json;
+mod machine;
 pub mod methods;
 mod ops;
 mod protocol;
 #[cfg(test)]
 mod testing;
+mod snapshot;
 mod text;
+mod thread;
 pub mod types;
 mod value;
+mod vm;
 
 pub use json::Json;
 pub use protocol::*;
 pub use text::float_text;
 pub use value::MAX_INT_BITS;
+pub use code::{Listing, Program};
+pub use snapshot::SnapshotError;
+pub use vm::{Stopper, Vm};

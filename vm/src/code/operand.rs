@@ -4,8 +4,11 @@ use std::fmt;
 
 use serde::Serialize;
 
-/// The largest index of a register, constant, instruction, function or list.
-pub const MAX_INDEX: usize = (1 << 22) - 1;
+/// The most instructions, functions, list entries or rows in a program.
+pub const MAX_ROWS: usize = 1 << 24;
+
+/// The most registers in a frame, or constants in a program: a [`Src`] spends two bits on its mode.
+pub const MAX_SOURCES: usize = 1 << 22;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 struct Packed([u8; 3]);
@@ -93,6 +96,17 @@ impl Src {
         }
     }
 
+    /// The index times four, plus the mode in the order of [`Source`].
+    #[inline(always)]
+    pub(crate) fn bits(self) -> u32 {
+        self.0.get() as u32
+    }
+
+    #[inline(always)]
+    pub(crate) fn from_bits(bits: u32) -> Src {
+        Src(Packed::new(bits as usize))
+    }
+
     #[inline(always)]
     pub fn register(self) -> Option<Reg> {
         match self.source() {
@@ -147,5 +161,59 @@ impl From<ConstId> for Src {
 impl fmt::Debug for Src {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.source().fmt(f)
+    }
+}
+
+/// Runs of sources and of labels, for instructions with any number of operands. Each run starts with its length.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Runs {
+    sources: Vec<Src>,
+    labels: Vec<Label>,
+}
+
+impl Runs {
+    pub fn add_list(&mut self, sources: &[Src]) -> List {
+        let list = List::new(self.sources.len());
+        self.sources.push(Src(Packed::new(sources.len())));
+        self.sources.extend_from_slice(sources);
+        list
+    }
+
+    pub fn add_targets(&mut self, labels: &[Label]) -> Targets {
+        let targets = Targets::new(self.labels.len());
+        self.labels.push(Label::new(labels.len()));
+        self.labels.extend_from_slice(labels);
+        targets
+    }
+
+    #[inline(always)]
+    pub fn list(&self, list: List) -> &[Src] {
+        &self.sources[list.index() + 1..][..self.sources[list.index()].0.get()]
+    }
+
+    pub fn list_mut(&mut self, list: List) -> &mut [Src] {
+        let len = self.list(list).len();
+        &mut self.sources[list.index() + 1..][..len]
+    }
+
+    pub fn targets(&self, targets: Targets) -> &[Label] {
+        &self.labels[targets.index() + 1..][..self.labels[targets.index()].index()]
+    }
+
+    pub fn targets_mut(&mut self, targets: Targets) -> &mut [Label] {
+        let len = self.targets(targets).len();
+        &mut self.labels[targets.index() + 1..][..len]
+    }
+
+    pub fn rows(&self) -> usize {
+        self.sources.len().max(self.labels.len())
+    }
+
+    pub(crate) fn has_list(&self, list: List) -> bool {
+        self.sources.get(list.index()).is_some_and(|len| list.index() + len.0.get() < self.sources.len())
+    }
+
+    pub(crate) fn has_targets(&self, targets: Targets) -> bool {
+        self.labels.get(targets.index()).is_some_and(|len| targets.index() + len.index() < self.labels.len())
     }
 }

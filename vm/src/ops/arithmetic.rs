@@ -24,6 +24,8 @@ pub enum Arithmetic {
 const EXACT_IN_FLOAT: u64 = 1 << 53;
 
 impl Arithmetic {
+    pub const ALL: [Arithmetic; 6] = [Self::Add, Self::Sub, Self::Mul, Self::Div, Self::FloorDiv, Self::Mod];
+
     /// The result for two small ints, if it is a small int.
     #[inline(always)]
     pub(crate) fn on_ints(self, a: i64, b: i64) -> Option<i64> {

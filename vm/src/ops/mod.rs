@@ -25,16 +25,12 @@ pub enum Comparison {
 }
 
 impl Comparison {
+    pub const ALL: [Comparison; 6] = [Self::Eq, Self::Ne, Self::Lt, Self::Le, Self::Gt, Self::Ge];
+
     /// There is no NaN, so `!(a < b)` is `a >= b`.
     pub fn negated(self) -> Comparison {
         use Comparison::*;
         [Ne, Eq, Ge, Gt, Le, Lt][self as usize]
-    }
-
-    /// The same test with its operands exchanged.
-    pub(crate) fn mirrored(self) -> Comparison {
-        use Comparison::*;
-        [Eq, Ne, Gt, Ge, Lt, Le][self as usize]
     }
 
     #[inline(always)]

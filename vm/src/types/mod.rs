@@ -2,6 +2,7 @@
 
 mod display;
 mod parse;
+mod implies;
 
 use foldhash::HashMap;
 use serde::Serialize;

@@ -152,6 +152,14 @@ impl Reservation {
         charge(bytes).map(|()| Reservation(bytes))
     }
 
+    pub fn bytes(&self) -> usize {
+        self.0
+    }
+
+    pub fn grow_by(&mut self, bytes: usize) -> Result<()> {
+        self.grow_to(self.0.saturating_add(bytes))
+    }
+
     /// Pays for more, if `bytes` is more than has been paid for.
     #[inline]
     pub fn grow_to(&mut self, bytes: usize) -> Result<()> {

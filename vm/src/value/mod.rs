@@ -73,6 +73,8 @@ pub(crate) mod tag {
     pub const RECORD: u64 = 11;
     pub const TABLE: u64 = 12;
     pub const MASK: u64 = 15;
+    /// Keeps a null that carries notes from passing for a plain one, whose `bits` are 0.
+    pub const NOTE: u64 = 16;
 }
 
 #[repr(C)]
@@ -130,6 +132,12 @@ impl Value {
     #[inline(always)]
     fn owning<T>(head: u64, block: *mut T) -> Value {
         Value::from_words(head, block.expose_provenance() as u64)
+    }
+
+    /// A null with room for the interpreter's own notes.
+    #[inline(always)]
+    pub fn null_carrying(high: u32, bits: u64) -> Value {
+        Value::from_words(tag::NULL | tag::NOTE | u64::from(high) << 32, bits)
     }
 
     /// The caller has made sure that `float` is finite; `ops::finite` does.
@@ -288,11 +296,20 @@ impl Value {
     /// The last type that this container passed, or 0.
     #[inline(always)]
     pub fn stamp(&self) -> u32 {
+        // SAFETY: it is a container.
+        if self.is_container() { unsafe { self.container_stamp() } } else { 0 }
+    }
+
+    /// # Safety
+    /// The value is a container.
+    #[inline(always)]
+    pub unsafe fn container_stamp(&self) -> u32 {
         // SAFETY: a container points at a header.
-        if self.is_container() { unsafe { (*self.block::<Header>()).stamp } } else { 0 }
+        unsafe { (*self.block::<Header>()).stamp }
     }
 
     /// The positions that changed since the container was stamped.
+    #[inline(always)]
     pub fn changed(&self) -> Range<usize> {
         // SAFETY: the pointer is into this value's live block.
         self.changes().map_or(0..0, |changes| unsafe { (*changes).from as usize..(*changes).to as usize })
@@ -310,6 +327,7 @@ impl Value {
         }
     }
 
+    #[inline(always)]
     fn changes(&self) -> Option<*mut Changes> {
         match self.tag() {
             tag::ARRAY => self.array_changes(),

@@ -215,6 +215,14 @@ impl<'a> Object<'a> {
         }
     }
 
+    /// All that the object holds: a record's values, or a table's keys and values in turn, gaps included.
+    pub fn storage(self) -> &'a [Value] {
+        match self.layout() {
+            Layout::Record(_, fields) => fields,
+            Layout::Table(table) => table.entries.as_flattened(),
+        }
+    }
+
     /// The value at a position that `position` gave.
     #[inline(always)]
     pub fn value_at(self, at: usize) -> &'a Value {

@@ -91,6 +91,15 @@ static ALL: [&Method; COUNT] = {
 pub struct PureMethod(u8);
 
 impl PureMethod {
+    pub(crate) fn number(self) -> u8 {
+        self.0
+    }
+
+    #[inline(always)]
+    pub(crate) fn numbered(number: u8) -> PureMethod {
+        PureMethod(number)
+    }
+
     pub(super) fn all() -> impl Iterator<Item = PureMethod> {
         (0..COUNT as u8).map(PureMethod)
     }

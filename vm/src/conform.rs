@@ -1,0 +1,265 @@
+//! Whether a value has a type.
+//!
+//! A container that passes is stamped with the type, and keeps the stamp until it changes; a large one keeps it even
+//! then, along with the positions that changed. So checking a value again costs only what is new in it, wherever it has
+//! been passed meanwhile, and a value that shares its parts is checked in time for its real size.
+
+use std::fmt::Write;
+use std::ops::Range;
+
+use foldhash::{HashMap, HashSet};
+use smallvec::SmallVec;
+
+use crate::fault::Result;
+use crate::text::{described, preview};
+use crate::types::{Field, Type, TypeId, Types};
+use crate::value::heap::{self, Reservation};
+use crate::value::{Value, View, tag};
+
+/// A type, with its names and unions flattened.
+#[derive(Default)]
+pub(crate) struct Plan {
+    /// A bit for each tag that passes without a further look.
+    pub tags: u16,
+    /// The literals and containers among its members.
+    pub candidates: Box<[TypeId]>,
+}
+
+#[derive(Default)]
+pub(crate) struct Checker {
+    plans: Vec<Option<Plan>>,
+    implications: HashMap<(TypeId, TypeId), bool>,
+}
+
+/// Where and how a value failed.
+pub(crate) struct Misfit {
+    /// Such as `[3].cents`.
+    pub path: String,
+    pub expected: TypeId,
+    /// `None` for a missing key.
+    pub found: Option<Value>,
+}
+
+impl Misfit {
+    pub fn explain(&self, name: &str, types: &Types) -> String {
+        let place = format!("{name}{}", self.path);
+        let (place, expected) = (place.trim_start_matches('.'), types.display(self.expected));
+        match &self.found {
+            Some(found) => format!("`{place}` must be {expected}, not {}", described(found)),
+            None => format!("`{place}` is missing, and must be {expected}"),
+        }
+    }
+}
+
+/// A container that is being checked against one candidate of the type `wanted`.
+struct Visit<'a> {
+    value: &'a Value,
+    wanted: TypeId,
+    candidate: usize,
+    /// Another candidate was tried first, so a failure is no more this one's than that one's.
+    ambiguous: bool,
+    ty: TypeId,
+    /// The positions, or for a record type the fields, that are still to check.
+    rest: Range<usize>,
+}
+
+enum Verdict<'a> {
+    Pass,
+    Fail,
+    Look(Visit<'a>),
+}
+
+#[inline(always)]
+pub(crate) fn has_tag(tags: u16, value: &Value) -> bool {
+    tags >> value.tag() & 1 != 0
+}
+
+impl Checker {
+    #[inline]
+    pub fn plan(&mut self, types: &Types, ty: TypeId) -> &Plan {
+        if self.plans.is_empty() {
+            self.plans.resize_with(types.iter().len(), || None);
+        }
+        self.plans[ty.0 as usize].get_or_insert_with(|| flatten(types, ty))
+    }
+
+    pub fn check(&mut self, types: &Types, root: &Value, ty: TypeId) -> Result<Option<Misfit>> {
+        let mut open = SmallVec::<[Visit; 8]>::new();
+        let mut paid = Reservation::default();
+        let mut subject = (Some(root), ty);
+        let mut verdict = self.begin(types, root, ty, 0);
+        loop {
+            match verdict {
+                Verdict::Pass => {}
+                Verdict::Look(visit) => {
+                    open.push(visit);
+                    paid.grow_to(open.len().saturating_sub(8) * 2 * size_of::<Visit>())?;
+                }
+                Verdict::Fail => {
+                    let mut blame = (open.len(), subject);
+                    verdict = loop {
+                        // Only as far as the next visit that has another candidate to try.
+                        let Some(at) = open.iter().rposition(|visit| self.has_alternative(types, visit)) else {
+                            if let Some(at) = open[..blame.0].iter().position(|visit| visit.ambiguous) {
+                                blame = (at, (Some(open[at].value), open[at].wanted));
+                            }
+                            let (depth, (found, expected)) = blame;
+                            return Ok(Some(Misfit { path: path(types, &open[..depth]), expected, found: found.cloned() }));
+                        };
+                        let Visit { value, wanted, candidate, .. } = open[at];
+                        open.truncate(at);
+                        blame = (at, (Some(value), wanted));
+                        match self.begin(types, value, wanted, candidate + 1) {
+                            Verdict::Fail => {}
+                            Verdict::Look(visit) => break Verdict::Look(Visit { ambiguous: true, ..visit }),
+                            Verdict::Pass => break Verdict::Pass,
+                        }
+                    };
+                    continue;
+                }
+            }
+            let Some(visit) = open.last_mut() else { return Ok(None) };
+            let before = visit.rest.start;
+            let next = self.next_to_look_at(types, visit);
+            heap::work(visit.rest.start - before)?;
+            verdict = match next {
+                Some((child, ty)) => {
+                    subject = (child, ty);
+                    child.map_or(Verdict::Fail, |child| self.begin(types, child, ty, 0))
+                }
+                None => {
+                    visit.value.set_stamp(visit.ty.0, 0..0);
+                    open.pop();
+                    Verdict::Pass
+                }
+            };
+        }
+    }
+
+    fn has_alternative(&mut self, types: &Types, visit: &Visit) -> bool {
+        let later = &self.plan(types, visit.wanted).candidates[visit.candidate + 1..];
+        later.iter().any(|&ty| could_fit(types, visit.value, ty, true))
+    }
+
+    /// Judges a value by its surface, against the candidates from `first` on.
+    #[inline]
+    fn begin<'a>(&mut self, types: &Types, value: &'a Value, wanted: TypeId, first: usize) -> Verdict<'a> {
+        let plan = self.plan(types, wanted);
+        if has_tag(plan.tags, value) {
+            return Verdict::Pass;
+        }
+        let (stamp, is_union) = (TypeId(value.stamp()), plan.candidates.len() > 1);
+        let mut candidates = plan.candidates.iter().copied().enumerate().skip(first);
+        let Some((candidate, ty)) = candidates.find(|&(_, ty)| could_fit(types, value, ty, is_union)) else {
+            return Verdict::Fail;
+        };
+        if !value.is_container() {
+            return Verdict::Pass;
+        }
+        let stamped = stamp != Types::ANY;
+        if stamped && value.changed().is_empty() && (stamp == ty || self.implies(types, stamp, ty)) {
+            return Verdict::Pass;
+        }
+        let rest = match (&types[ty], value.view()) {
+            (Type::Record(fields), _) => 0..fields.len(),
+            (Type::Array(_), View::Array(items)) if stamp == ty => value.changed().start..value.changed().end.min(items.len()),
+            (Type::Map(_), _) if stamp == ty => value.changed(),
+            (_, View::Array(items)) => 0..items.len(),
+            _ => 0..usize::MAX,
+        };
+        Verdict::Look(Visit { value, wanted, candidate, ambiguous: false, ty, rest })
+    }
+
+    /// Skips the children that pass by their tag. A child is `None` where a key is missing.
+    #[inline]
+    fn next_to_look_at<'a>(&mut self, types: &Types, visit: &mut Visit<'a>) -> Option<(Option<&'a Value>, TypeId)> {
+        match (&types[visit.ty], visit.value.view()) {
+            (&Type::Array(ty), View::Array(items)) => {
+                let tags = self.plan(types, ty).tags;
+                visit.rest.find(|&at| !has_tag(tags, &items[at])).map(|at| (Some(&items[at]), ty))
+            }
+            (Type::Tuple(members), View::Array(items)) => visit.rest.next().map(|at| (Some(&items[at]), members[at])),
+            (&Type::Map(ty), View::Object(object)) => {
+                let tags = self.plan(types, ty).tags;
+                let mut entries = visit.rest.by_ref().map_while(|at| object.entry_at(at));
+                entries.find(|(key, value)| !key.is_null() && !has_tag(tags, value)).map(|(_, value)| (Some(value), ty))
+            }
+            (Type::Record(fields), View::Object(object)) => visit.rest.find_map(|at| {
+                let Field { key, ty, optional } = &fields[at];
+                let child = object.get(key.as_ref().into());
+                let passes = match child {
+                    Some(child) => has_tag(self.plan(types, *ty).tags, child) || (*optional && child.is_null()),
+                    None => *optional,
+                };
+                (!passes).then_some((child, *ty))
+            }),
+            _ => None,
+        }
+    }
+
+    fn implies(&mut self, types: &Types, known: TypeId, wanted: TypeId) -> bool {
+        *self.implications.entry((known, wanted)).or_insert_with(|| types.implies(known, wanted))
+    }
+}
+
+/// Rules out what the surface of the value rules out. Among several candidates, that includes the tags of records.
+#[inline]
+fn could_fit(types: &Types, value: &Value, ty: TypeId, by_tags: bool) -> bool {
+    match (&types[ty], value.view()) {
+        (Type::Literal(literal), View::Str(text)) => **literal == *text,
+        (Type::Array(_), View::Array(_)) | (Type::Map(_), View::Object(_)) => true,
+        (Type::Tuple(members), View::Array(items)) => members.len() == items.len(),
+        (Type::Record(fields), View::Object(_)) => {
+            let agrees = |field: &Field| match &types[types.resolve(field.ty)] {
+                Type::Literal(tag) if !field.optional => value.field(&field.key).and_then(Value::as_str) == Some(tag),
+                _ => true,
+            };
+            !by_tags || fields.iter().all(agrees)
+        }
+        _ => false,
+    }
+}
+
+fn flatten(types: &Types, root: TypeId) -> Plan {
+    let bits = |tags: &[u64]| tags.iter().fold(0, |bits, tag| bits | 1 << tag);
+    let (mut tags, mut candidates) = (0, Vec::new());
+    let (mut pending, mut seen) = (vec![root], HashSet::default());
+    while let Some(ty) = pending.pop() {
+        if !seen.insert(ty) {
+            continue;
+        }
+        match &types[ty] {
+            Type::Any => tags = u16::MAX,
+            Type::Null => tags |= bits(&[tag::NULL]),
+            Type::Bool => tags |= bits(&[tag::BOOL]),
+            Type::Int => tags |= bits(&[tag::INT, tag::BIG]),
+            Type::Number => tags |= bits(&[tag::INT, tag::BIG, tag::FLOAT]),
+            Type::String => tags |= bits(&[tag::SHORT, tag::LONG]),
+            Type::Array(Types::ANY) => tags |= bits(&[tag::ARRAY]),
+            Type::Map(Types::ANY) => tags |= bits(&[tag::RECORD, tag::TABLE]),
+            Type::Union(members) => pending.extend(members.iter().rev()),
+            Type::Named(_, meaning) => pending.push(*meaning),
+            Type::Literal(_) | Type::Array(_) | Type::Map(_) | Type::Tuple(_) | Type::Record(_) => candidates.push(ty),
+        }
+    }
+    Plan { tags, candidates: candidates.into() }
+}
+
+/// The steps to the child that each visit took last. Only the ends of a very long path are shown.
+fn path(types: &Types, open: &[Visit]) -> String {
+    const SHOWN_AT_EACH_END: usize = 16;
+    let mut path = String::new();
+    for (depth, visit) in open.iter().enumerate() {
+        if (SHOWN_AT_EACH_END..open.len().saturating_sub(SHOWN_AT_EACH_END)).contains(&depth) {
+            path.push_str(if depth == SHOWN_AT_EACH_END { "…" } else { "" });
+            continue;
+        }
+        let at = visit.rest.start - 1;
+        let _ = match (&types[visit.ty], visit.value.as_object().and_then(|object| object.entry_at(at))) {
+            (Type::Record(fields), _) => write!(path, ".{}", fields[at].key),
+            (_, Some((key, _))) => write!(path, "[{}]", preview(key)),
+            (_, None) => write!(path, "[{at}]"),
+        };
+    }
+    path
+}

@@ -1,0 +1,287 @@
+//! Chooses the handler of an instruction that is about to run for the first time, by what its operands hold.
+//!
+//! A wrong guess costs time and nothing else: every handler checks what it relies on.
+
+use super::dispatch::{Handler, Slot};
+use super::quick::access::{self, BORROWED, CONSTANT, FIELD, ITEM, LAST, NO_STEP};
+use super::quick::numbers::{self, LEFT_IMMEDIATE, NO_IMMEDIATE, RIGHT_IMMEDIATE};
+use super::quick::{build, control, methods};
+use crate::code::{Code, Instruction, Label, List, Program, Reg, Source, Src};
+use crate::fault::Result;
+use crate::frame::Frame;
+use crate::machine::Machine;
+use crate::methods::{Builtin, PureMethod};
+use crate::ops::{Arithmetic, Comparison};
+use crate::thread::Link;
+use crate::types::{Type, TypeId};
+use crate::value::{MAX_FIELDS, Shape, Value, View, tag};
+
+/// Looking up a longer key costs steps, which a cache must not save.
+const MAX_CACHED_KEY: usize = 31;
+
+/// Picks an instance of a generic handler by values known only now: `pick!(handler, value => [choices], …)`.
+macro_rules! pick {
+    ($($handler:ident)::+, $($rest:tt)*) => { pick!(@[$($handler)::+] [] $($rest)*,) };
+    (@[$($handler:tt)*] [$($chosen:tt)*]) => { $($handler)*::<$($chosen),*> as Handler };
+    (@$handler:tt $chosen:tt $value:expr => [$($choice:tt),*], $($rest:tt)*) => {
+        pick!(@match $handler $chosen ($value) [$($choice)*] ($($rest)*))
+    };
+    (@match $handler:tt $chosen:tt ($value:expr) [$($choice:tt)*] $rest:tt) => {
+        match $value {
+            $($choice => pick!(@then $handler $chosen $choice $rest),)*
+            #[allow(unreachable_patterns)]
+            _ => Slot::GENERAL.handler,
+        }
+    };
+    (@then $handler:tt [$($chosen:tt)*] $choice:tt ($($rest:tt)*)) => { pick!(@$handler [$($chosen)* $choice] $($rest)*) };
+}
+
+fn offset(reg: Reg) -> u32 {
+    (reg.index() * size_of::<Value>()) as u32
+}
+
+/// The offset of a source that is a register, and otherwise nothing that will be used.
+fn offset_of(src: Src) -> u32 {
+    src.register().map_or(0, offset)
+}
+
+fn pair(first: Src, second: Src) -> u64 {
+    u64::from(first.bits()) | u64::from(second.bits()) << 32
+}
+
+fn with_list(handler: Handler, dst: Reg, list: &[Src]) -> Slot {
+    Slot { a: offset(dst), c: list.len() as u32, x: list.as_ptr().expose_provenance() as u64, ..Slot::of(handler) }
+}
+
+struct Linker<'a> {
+    code: &'a Code,
+    frame: Frame<'a>,
+    defined: &'a [bool],
+    pc: usize,
+}
+
+/// The only failure is a limit.
+pub(super) fn link(machine: &mut Machine, program: &Program) -> Result<Slot> {
+    let (code, pc) = (&program.code, machine.thread.pc);
+    if let Instruction::ExpectType { value, ty, .. } = code.instructions[pc] {
+        let plan = machine.checker.plan(&code.types, TypeId(ty.index() as u32));
+        // A long tuple keeps its stamp when it loses items.
+        let is_long_tuple = |ty| matches!(&code.types[ty], Type::Tuple(members) if members.len() > MAX_FIELDS);
+        let stamp = if let [ty] = *plan.candidates && !is_long_tuple(ty) { ty.0.into() } else { u64::MAX };
+        return Ok(Slot { b: value.bits(), c: plan.tags.into(), x: stamp, ..Slot::of(control::expect_type) });
+    }
+    let frame = Frame { registers: &mut machine.thread.stack[machine.thread.base..], constants: &machine.constants };
+    let linker = Linker { code, frame, defined: &machine.defined, pc };
+    Ok(match code.instructions[pc] {
+        Instruction::NewObject { dst, entries } => linker.record(dst, code.runs.list(entries))?,
+        instruction => linker.slot(instruction),
+    }
+    .unwrap_or(Slot::GENERAL))
+}
+
+impl Linker<'_> {
+    /// The value of a source that will never change.
+    fn fixed(&self, src: Src) -> Option<&Value> {
+        src.constant().filter(|id| self.defined[id.index()]).map(|_| self.frame.get(src))
+    }
+
+    fn distance(&self, to: usize) -> u32 {
+        (to.wrapping_sub(self.pc).wrapping_mul(size_of::<Slot>())) as u32
+    }
+
+    fn is_back(&self, to: Label) -> bool {
+        to.index() <= self.pc
+    }
+
+    fn jumping(&self, handler: Handler, to: Label) -> Slot {
+        Slot { a: self.distance(to.index()), ..Slot::of(handler) }
+    }
+
+    fn slot(&self, instruction: Instruction) -> Option<Slot> {
+        use Instruction as I;
+        let list = |list| self.code.runs.list(list);
+        let unary = |handler, dst, src: Src| Some(Slot { a: offset(dst), b: offset(src.register()?), ..Slot::of(handler) });
+        Some(match instruction {
+            I::Move { dst, src } => match self.fixed(src).filter(|value| !value.is_counted()) {
+                Some(value) => Slot { a: offset(dst), x: value.head(), y: value.bits(), ..Slot::of(control::move_immediate) },
+                None => unary(pick!(control::move_register, src.is_last() => [false, true]), dst, src)
+                    .unwrap_or(Slot { a: offset(dst), b: src.bits(), ..Slot::of(control::move_source) }),
+            },
+            I::Force { constant, .. } => Slot { a: constant.index() as u32, ..Slot::of(control::force) },
+            I::Drop { dead } => Slot { a: offset(dead), ..Slot::of(control::drop_register) },
+            I::Arithmetic { op, dst, a, b } => Slot { a: offset(dst), ..self.arithmetic(op, a, b) },
+            I::Compare { op, dst, a, b } => {
+                Slot { a: offset(dst), y: pair(a, b), ..Slot::of(pick!(numbers::compare, op as usize => [0, 1, 2, 3, 4, 5])) }
+            }
+            I::Negate { dst, src } => unary(numbers::negate, dst, src)?,
+            I::Not { dst, src } => unary(control::not, dst, src)?,
+            I::NewArray { dst, items } => with_list(build::array, dst, list(items)),
+            I::Template { dst, parts } => with_list(build::template, dst, list(parts)),
+            I::Index { dst, container, key, lenient } => {
+                Slot { a: offset(dst), b: offset_of(container), d: lenient.into(), y: pair(container, key), ..self.index(container, key) }
+            }
+            I::Store { root, path, value } => {
+                let quick = self.store(root, path).unwrap_or(Slot::of(access::store));
+                Slot { a: offset(root), d: value.bits(), y: path.index() as u64, ..quick }
+            }
+            I::Group { groups, key, item } => Slot { a: groups.index() as u32, y: pair(key, item), ..Slot::of(build::group::<false>) },
+            I::Tally { counts, key } => Slot { a: counts.index() as u32, y: pair(key, key), ..Slot::of(build::group::<true>) },
+            I::Jump { to } => self.jumping(pick!(control::jump, self.is_back(to) => [false, true]), to),
+            I::JumpIf { when, cond, to } => {
+                let handler = pick!(control::jump_on_truth, when => [false, true], self.is_back(to) => [false, true]);
+                Slot { b: offset(cond.register()?), y: cond.bits().into(), ..self.jumping(handler, to) }
+            }
+            I::JumpIfCompare { op, a, b, to } => Slot { a: self.distance(to.index()), ..self.comparison(op, a, b, self.is_back(to)) },
+            I::RangeStart { counter, bounds, done } if !self.is_back(done) => {
+                Slot { b: offset(counter), y: pair(list(bounds)[0], list(bounds)[1]), ..self.jumping(control::range_start, done) }
+            }
+            I::RangeNext { counter, bounds, body } if self.is_back(body) => {
+                let (end, step) = (list(bounds)[0], list(bounds)[1]);
+                let slot = Slot { b: offset(counter), y: pair(end, step), ..self.jumping(control::range_next, body) };
+                match (self.fixed(step).and_then(Value::as_int), self.fixed(end).and_then(Value::as_int), end.register()) {
+                    (Some(1), Some(end), _) => Slot { handler: control::count_up::<true>, x: end as u64, ..slot },
+                    (Some(1), _, Some(end)) => Slot { handler: control::count_up::<false>, c: offset(end), ..slot },
+                    _ => slot,
+                }
+            }
+            I::EachNext { item, position, items, body } if self.is_back(body) && !items.is_last() => {
+                Slot { b: offset(position), c: offset(item), d: items.bits(), ..self.jumping(control::each_next, body) }
+            }
+            I::ExpectArray { value } if !value.is_last() => Slot { b: value.bits(), ..Slot::of(control::expect_array::<true>) },
+            I::ExpectLength { value, length } if !value.is_last() => {
+                Slot { b: value.bits(), c: length.index() as u32, ..Slot::of(control::expect_array::<false>) }
+            }
+            I::Call { args, .. } => self.call(list(args))?,
+            I::Pure { dst, method, args, spread: false } => self.method(dst, method, list(args)),
+            I::Return { value, sweep: false } => match value.source() {
+                Source::Last(reg) => Slot { b: offset(reg), ..Slot::of(control::leave::<true>) },
+                _ => Slot { b: value.bits(), ..Slot::of(control::leave::<false>) },
+            },
+            _ => return None,
+        })
+    }
+
+    /// For two ints, or two floats of which a constant may be written as an exact int: their tag, the form, and a slot
+    /// with the operands laid out.
+    fn numeric(&self, a: Src, b: Src) -> Option<(u64, u8, Slot)> {
+        let (form, variable, constant) = match (a.register(), b.register()) {
+            (Some(_), Some(_)) => (NO_IMMEDIATE, self.frame.get(a), self.frame.get(b)),
+            (Some(_), None) => (RIGHT_IMMEDIATE, self.frame.get(a), self.fixed(b)?),
+            (None, Some(_)) => (LEFT_IMMEDIATE, self.frame.get(b), self.fixed(a)?),
+            (None, None) => return None,
+        };
+        let x = match (variable.view(), constant.view()) {
+            (View::Int(_), View::Int(_)) | (View::Float(_), View::Float(_)) => constant.bits(),
+            (View::Float(_), View::Int(int)) if form != NO_IMMEDIATE => f64::from(i32::try_from(int).ok()?).to_bits(),
+            _ => return None,
+        };
+        Some((variable.head(), form, Slot { b: offset_of(a), c: offset_of(b), x, y: pair(a, b), ..Slot::GENERAL }))
+    }
+
+    fn arithmetic(&self, op: Arithmetic, a: Src, b: Src) -> Slot {
+        let number = op as usize;
+        match self.numeric(a, b) {
+            Some((tag::INT, RIGHT_IMMEDIATE, slot)) if matches!(op, Arithmetic::FloorDiv | Arithmetic::Mod) && slot.x as i64 > 1 => {
+                let (x, c) = numbers::reciprocal(slot.x);
+                Slot { handler: pick!(numbers::by_constant, op == Arithmetic::Mod => [false, true]), c, x, y: slot.x, ..slot }
+            }
+            Some((tag::INT, form, slot)) if op != Arithmetic::Div => {
+                Slot { handler: pick!(numbers::on_ints, number => [0, 1, 2, 4, 5], form => [0, 1, 2]), ..slot }
+            }
+            Some((tag::FLOAT, form, slot)) => Slot { handler: pick!(numbers::on_floats, number => [0, 1, 2, 3], form => [0, 1, 2]), ..slot },
+            _ => Slot { y: pair(a, b), ..Slot::of(pick!(numbers::on_small, number => [0, 1, 2, 3, 4, 5])) },
+        }
+    }
+
+    fn comparison(&self, op: Comparison, a: Src, b: Src, back: bool) -> Slot {
+        let (number, is_equality) = (op as usize, matches!(op, Comparison::Eq | Comparison::Ne));
+        let has_one_form = |value: &&Value| !value.is_counted() && !value.is_number();
+        if let (Some(reg), Some(constant)) = (a.register(), self.fixed(b).filter(has_one_form)) && is_equality && !back {
+            let handler = pick!(numbers::jump_on_same, op == Comparison::Eq => [false, true], a.is_last() => [false, true]);
+            return Slot { b: offset(reg), x: constant.head(), y: constant.bits(), ..Slot::of(handler) };
+        }
+        match self.numeric(a, b) {
+            Some((tag::INT, form, slot)) => {
+                Slot { handler: pick!(numbers::jump_on_ints, number => [0, 1, 2, 3, 4, 5], form => [0, 1, 2], back => [false, true]), ..slot }
+            }
+            Some((_, form, slot)) => {
+                Slot { handler: pick!(numbers::jump_on_floats, number => [0, 1, 2, 3, 4, 5], form => [0, 1, 2], back => [false, true]), ..slot }
+            }
+            None => Slot { y: pair(a, b), ..Slot::of(pick!(numbers::jump_on_any, number => [0, 1, 2, 3, 4, 5], back => [false, true])) },
+        }
+    }
+
+    fn cacheable_key(&self, key: Src) -> Option<&str> {
+        self.fixed(key)?.as_str().filter(|key| key.len() <= MAX_CACHED_KEY)
+    }
+
+    fn index(&self, container: Src, key: Src) -> Slot {
+        let held = match container.source() {
+            Source::Borrow(_) => BORROWED,
+            Source::Last(_) => LAST,
+            Source::Constant(_) | Source::FromEnd(_) => CONSTANT,
+        };
+        let immediate = self.fixed(key).and_then(Value::as_int).filter(|&index| (index < 0) == key.is_from_end());
+        match (self.frame.get(container).view(), key.register(), immediate) {
+            (View::Array(_), Some(key), _) => Slot { c: offset(key), ..Slot::of(pick!(access::item, held => [0, 1, 2], false => [false])) },
+            (View::Array(_), _, Some(index)) => Slot { x: index as u64, ..Slot::of(pick!(access::item, held => [0, 1, 2], true => [true])) },
+            (View::Str(_), Some(key), _) => Slot { c: offset(key), ..Slot::of(pick!(access::character, held => [0, 1, 2])) },
+            // No value has this head, so the first run fills the cache.
+            _ if self.cacheable_key(key).is_some() => Slot { x: u64::MAX, ..Slot::of(pick!(access::field, held => [0, 1, 2])) },
+            _ => Slot::of(access::index),
+        }
+    }
+
+    /// One or two steps, each into an array or, once, a record.
+    fn store(&self, root: Reg, path: List) -> Option<Slot> {
+        let (mut container, mut shape) = (self.frame.get(root.into()), None);
+        let mut steps = [(NO_STEP, 0); 2];
+        let keys = Some(self.code.runs.list(path)).filter(|keys| keys.len() <= steps.len())?;
+        for (step, &key) in steps.iter_mut().zip(keys) {
+            (*step, container) = match container.view() {
+                View::Array(items) => ((ITEM, key.bits()), items.get(self.frame.get(key).as_int()? as usize)?),
+                View::Object(object) if shape.is_none() => {
+                    let position = shape.insert(object.as_record()?.0).position(self.cacheable_key(key)?.into())?;
+                    ((FIELD, position as u32), object.value_at(position))
+                }
+                _ => return None,
+            };
+        }
+        let handler = pick!(access::store_in_place, steps[0].0 => [1, 2], steps[1].0 => [0, 1, 2]);
+        Some(Slot { b: steps[0].1, c: steps[1].1, x: shape.map_or(0, Shape::head), ..Slot::of(handler) })
+    }
+
+    fn record(&self, dst: Reg, entries: &[Src]) -> Result<Option<Slot>> {
+        let keys = entries.iter().step_by(2);
+        if keys.clone().any(|&key| self.fixed(key).is_none()) {
+            return Ok(None);
+        }
+        let shape = Shape::of_data(keys.map(|&key| self.frame.get(key)))?;
+        Ok(shape.map(|shape| Slot { y: shape.head(), ..with_list(build::record, dst, entries) }))
+    }
+
+    fn call(&self, args: &[Src]) -> Option<Slot> {
+        let (link, callee) = Link::of(self.code, self.pc)?;
+        let handler = pick!(control::call, args.len().min(control::MANY) => [0, 1, 2, 3, 4]);
+        let arg = |at: usize| args.get(at).map_or(0, |arg| arg.bits());
+        let inline = Slot { c: arg(0), x: u64::from(arg(1)) | u64::from(arg(2)) << 32, ..Slot::of(handler) };
+        Some(Slot {
+            a: self.distance(callee.entry as usize),
+            b: (link.distance + callee.registers) * size_of::<Value>() as u32,
+            d: link.dst,
+            y: link.encode().bits(),
+            ..if args.len() < control::MANY { inline } else { with_list(handler, Reg::new(0), args) }
+        })
+    }
+
+    fn method(&self, dst: Reg, method: PureMethod, args: &[Src]) -> Slot {
+        let name = Builtin::Pure(method).signature().method();
+        let handler = match (name, args) {
+            ("push", [array, _]) if array.is_last() => pick!(methods::push, array.register() == Some(dst) => [false, true]),
+            _ => methods::shortcut(name, args.len()).unwrap_or(methods::any_method),
+        };
+        let (first, second) = (args.first().copied(), args.get(1).copied());
+        let y = first.map_or(0, |first| pair(first, second.unwrap_or(first)));
+        Slot { b: first.map_or(0, offset_of), d: method.number().into(), y, ..with_list(handler, dst, args) }
+    }
+}

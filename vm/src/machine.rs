@@ -1,0 +1,118 @@
+//! The state of a run, and how a failure travels through it.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::code::{Constant, Program};
+use crate::conform::Checker;
+use crate::fault::{Fault, Result};
+use crate::fibers::Fibers;
+use crate::frame::Frame;
+use crate::interpreter::Slots;
+use crate::thread::Thread;
+use crate::value::Value;
+use crate::{Limits, TraceFrame};
+
+const MAX_TRACE: usize = 40;
+
+pub(crate) struct Machine {
+    pub program: Arc<Program>,
+    pub slots: Slots,
+    pub constants: Box<[Value]>,
+    /// Whether each constant has its value yet.
+    pub defined: Box<[bool]>,
+    /// That of the running fiber.
+    pub thread: Thread,
+    pub max_depth: u32,
+    /// The failure that was raised last. `Catch` takes its error; its trace stays, in case it is thrown on.
+    pub raised: Raised,
+    pub fibers: Fibers,
+    pub checker: Checker,
+}
+
+/// An `Error` object, and the instructions that it has passed, innermost first.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Raised {
+    pub error: Value,
+    pub trace: Vec<u32>,
+}
+
+impl Raised {
+    pub fn new(fault: Fault) -> Result<Raised> {
+        Ok(Raised { error: fault.into_error()?, trace: Vec::new() })
+    }
+
+    pub fn passes(&mut self, pc: usize) {
+        if self.trace.len() < MAX_TRACE {
+            self.trace.push(pc as u32);
+        }
+    }
+}
+
+/// Why the running fiber stopped.
+pub(crate) enum Stop {
+    Paused,
+    Waiting,
+    Ended(Result<Value, Raised>),
+}
+
+impl Machine {
+    pub fn new(program: Arc<Program>, limits: &Limits) -> Machine {
+        let constants = &program.code.constants;
+        Machine {
+            slots: Slots::new(&program.code),
+            constants: Box::default(),
+            defined: constants.iter().map(|constant| *constant != Constant::Lazy).collect(),
+            thread: Thread::default(),
+            max_depth: limits.depth,
+            raised: Raised::default(),
+            fibers: Fibers::default(),
+            checker: Checker::default(),
+            program,
+        }
+    }
+
+    #[inline(always)]
+    pub fn frame(&mut self) -> Frame<'_> {
+        Frame { registers: &mut self.thread.stack[self.thread.base..], constants: &self.constants }
+    }
+
+    /// Raises at the current instruction. Gives the fiber's end if nothing in it catches the failure.
+    pub fn raise(&mut self, raised: Raised) -> Option<Stop> {
+        self.raised = raised;
+        self.raised.passes(self.thread.pc);
+        self.unwind()
+    }
+
+    /// Takes `self.raised` to the nearest handler.
+    pub fn unwind(&mut self) -> Option<Stop> {
+        let code = &self.program.code;
+        loop {
+            if let Some(handler) = code.sites[self.thread.pc].handler {
+                self.thread.pc = handler.index();
+                return None;
+            }
+            self.thread.sweep(code);
+            if self.thread.pop().is_none() {
+                return Some(Stop::Ended(Err(std::mem::take(&mut self.raised))));
+            }
+            self.raised.passes(self.thread.pc);
+        }
+    }
+
+    pub fn current_trace(&self) -> Vec<u32> {
+        self.thread.frames().take(MAX_TRACE).map(|(_, pc)| pc as u32).collect()
+    }
+
+    pub fn show_trace(&self, trace: &[u32]) -> Vec<TraceFrame> {
+        let code = &self.program.code;
+        let shown = |&pc: &u32| {
+            let line = code.sites.get(pc as usize)?.line;
+            let function = code.function_at(pc as usize);
+            let file = code.files.get(function.file as usize).filter(|_| function.file != 0).cloned();
+            Some(TraceFrame { def: function.def.as_deref()?.to_owned(), line, file })
+        };
+        trace.iter().filter_map(shown).collect()
+    }
+}

@@ -1,0 +1,171 @@
+//! One run of a program, as its driver sees it.
+
+#![allow(unsafe_code)]
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::fault::{Cause, Fault, Result};
+use crate::fibers::{Idle, export_failure, refuse_unless_limit};
+use crate::machine::Machine;
+use crate::text::{export, parse_json};
+use crate::value::heap::OwnedHeap;
+use crate::{Failed, Failure, Json, Limits, Output, Program, Refused, Request, RequestId, SnapshotError, Status, snapshot};
+
+/// A run. It computes until it needs the world, and then says what it needs: see [`Vm::run`].
+pub struct Vm {
+    /// `None` only while it is being dropped.
+    machine: Option<Box<Machine>>,
+    ended: Option<Result<Json, Failed>>,
+    /// A snapshot from outside may put values where no program would, and so leak them.
+    #[cfg(debug_assertions)]
+    may_leak: bool,
+    heap: OwnedHeap,
+}
+
+// SAFETY: no value leaves its run, so all that shares a non-atomic count moves to the other thread together.
+unsafe impl Send for Vm {}
+
+/// Ends a run from any thread, with [`Limit::Time`](crate::Limit::Time).
+#[derive(Clone, Debug)]
+pub struct Stopper(Arc<AtomicBool>);
+
+impl Stopper {
+    pub fn stop(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
+
+impl Vm {
+    fn empty(program: Arc<Program>, limits: &Limits) -> Vm {
+        Vm {
+            machine: Some(Box::new(Machine::new(program, limits))),
+            ended: None,
+            #[cfg(debug_assertions)]
+            may_leak: false,
+            heap: OwnedHeap::new(limits),
+        }
+    }
+
+    pub fn new(program: Arc<Program>, input: &Json, limits: Limits) -> Result<Vm, Refused> {
+        let mut vm = Vm::empty(program, &limits);
+        let started = vm.within_limits(|machine| {
+            crate::value::heap::current().uncounted(|| {
+                let input = match refuse_unless_limit(parse_json(input.text()))? {
+                    Ok(input) => input,
+                    Err(refused) => return Ok(Err(refused)),
+                };
+                let code = &machine.program.code;
+                machine.constants = code.constants.iter().map(|constant| constant.value(&input)).collect::<Result<_>>()?;
+                machine.fibers.start_main(&code.functions[0]).map(Ok)
+            })
+        });
+        started.unwrap_or(Ok(())).map(|()| vm)
+    }
+
+    /// Runs `work` inside the heap. If it meets a limit, the run has ended.
+    fn within_limits<T>(&mut self, work: impl FnOnce(&mut Machine) -> Result<T>) -> Option<T> {
+        let machine = self.machine.as_mut()?;
+        self.heap.enter(|| work(machine).map_err(|fault| self.ended = Some(Err(limit_reached(machine, &fault)))).ok())
+    }
+
+    /// Runs for about `budget` steps, or until every fiber waits or has ended. Drain [`Vm::outputs`] afterwards.
+    ///
+    /// Where the run pauses changes nothing about what it does.
+    pub fn run(&mut self, budget: u64) -> Status {
+        if self.ended.is_none() {
+            self.heap.pause_after(budget);
+            let status = self.within_limits(|machine| {
+                crate::value::heap::current().refuel()?;
+                Ok(match machine.run_fibers()? {
+                    Idle::Paused => Status::Paused,
+                    Idle::Waiting => Status::Waiting,
+                    Idle::Done(outcome) => Status::Done(match outcome {
+                        Ok(value) => Ok(export(&value)?),
+                        Err(raised) => {
+                            let trace = machine.show_trace(&raised.trace);
+                            Err(Failed { error: export_failure(&raised.error)?, trace, limit: None })
+                        }
+                    }),
+                })
+            });
+            match status {
+                Some(Status::Done(outcome)) => self.ended = Some(outcome),
+                Some(status) => return status,
+                None => {}
+            }
+        }
+        self.ended.clone().map_or(Status::Paused, Status::Done)
+    }
+
+    /// Takes what has happened since the last call.
+    pub fn outputs(&mut self) -> impl Iterator<Item = Output> {
+        self.machine.iter_mut().flat_map(|machine| machine.fibers.outputs.drain(..))
+    }
+
+    /// Answers one request of a run that is [`Status::Waiting`]. Run it again before answering another.
+    pub fn deliver(&mut self, id: RequestId, result: Result<Json, Failure>) -> Result<(), Refused> {
+        if self.ended.is_some() || !self.machine.as_ref().is_some_and(|machine| machine.fibers.is_idle()) {
+            return Err(Refused::NotWaiting);
+        }
+        self.within_limits(|machine| machine.deliver(id, &result)).unwrap_or(Ok(()))
+    }
+
+    /// The requests that have no answer yet, oldest first.
+    pub fn pending(&self) -> Vec<Request> {
+        self.machine.as_ref().map(|machine| machine.fibers.pending()).unwrap_or_default()
+    }
+
+    pub fn steps(&self) -> u64 {
+        self.heap.steps()
+    }
+
+    pub fn stopper(&self) -> Stopper {
+        Stopper(self.heap.stop_flag().clone())
+    }
+
+    /// Saves a run that has not ended, undrained outputs aside. Only this build can restore it, into the same program.
+    pub fn snapshot(&mut self) -> Vec<u8> {
+        let machine = self.machine.as_mut().filter(|_| self.ended.is_none());
+        machine.map(|machine| self.heap.enter(|| snapshot::save(machine))).unwrap_or_default()
+    }
+
+    /// Validates the bytes as it reads them: whatever they hold, the run cannot corrupt memory or outlive its limits.
+    pub fn restore(program: Arc<Program>, bytes: &[u8], limits: Limits) -> Result<Vm, SnapshotError> {
+        let mut vm = Vm::empty(program, &limits);
+        #[cfg(debug_assertions)]
+        {
+            vm.may_leak = true;
+        }
+        let machine = vm.machine.as_mut().expect("the machine was just made");
+        vm.heap.enter(|| snapshot::load(machine, bytes))?;
+        Ok(vm)
+    }
+
+    /// Has every instruction take the general path, which is what the shortcuts are tested against.
+    #[doc(hidden)]
+    pub fn take_no_shortcuts(&mut self) {
+        self.machine.iter_mut().for_each(|machine| machine.slots.take_no_shortcuts());
+    }
+}
+
+fn limit_reached(machine: &Machine, fault: &Fault) -> Failed {
+    let trace = machine.show_trace(&machine.current_trace());
+    match *fault.0 {
+        Cause::Limit(limit, _) => {
+            let error = Failure::new("LimitExceeded", fault.message()).with_data(serde_json::json!({ "limit": limit }));
+            Failed { error, trace, limit: Some(limit) }
+        }
+        _ => Failed { error: Failure::new("InternalError", fault.message()), trace, limit: None },
+    }
+}
+
+impl Drop for Vm {
+    fn drop(&mut self) {
+        self.heap.enter(|| {
+            self.machine = None;
+            #[cfg(debug_assertions)]
+            assert!(self.may_leak || std::thread::panicking() || self.heap.leaked_blocks() == 0, "the run leaked");
+        });
+    }
+}
