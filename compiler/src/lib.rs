@@ -9,6 +9,7 @@ mod analysis;
 mod catalogue;
 mod check;
 mod diagnostic;
+mod emit;
 mod habits;
 pub mod limits;
 mod print;
@@ -20,6 +21,7 @@ pub use analysis::{Analysis, CallSite, Hole, Modules, NoModules, effect_in_expre
 pub use catalogue::Catalogue;
 pub use check::{Ending, Validator, Verdict, check};
 pub use diagnostic::{Code, Diagnostic, Severity};
+pub use emit::{Contracts, TooLarge, emit};
 pub use limits::MAX_SOURCE_BYTES;
 pub use print::{Layout, format, parse, schema, show};
 pub use source::{Source, Sources};

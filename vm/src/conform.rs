@@ -104,7 +104,11 @@ impl Checker {
                                 blame = (at, (Some(open[at].value), open[at].wanted));
                             }
                             let (depth, (found, expected)) = blame;
-                            return Ok(Some(Misfit { path: path(types, &open[..depth]), expected, found: found.cloned() }));
+                            return Ok(Some(Misfit {
+                                path: path(types, &open[..depth]),
+                                expected,
+                                found: found.cloned(),
+                            }));
                         };
                         let Visit { value, wanted, candidate, .. } = open[at];
                         open.truncate(at);
@@ -162,7 +166,9 @@ impl Checker {
         }
         let rest = match (&types[ty], value.view()) {
             (Type::Record(fields), _) => 0..fields.len(),
-            (Type::Array(_), View::Array(items)) if stamp == ty => value.changed().start..value.changed().end.min(items.len()),
+            (Type::Array(_), View::Array(items)) if stamp == ty => {
+                value.changed().start..value.changed().end.min(items.len())
+            }
             (Type::Map(_), _) if stamp == ty => value.changed(),
             (_, View::Array(items)) => 0..items.len(),
             _ => 0..usize::MAX,

@@ -11,19 +11,19 @@ mod machine;
 pub mod methods;
 mod ops;
 mod protocol;
+mod snapshot;
 #[cfg(test)]
 mod testing;
-mod snapshot;
 mod text;
 mod thread;
 pub mod types;
 mod value;
 mod vm;
 
+pub use code::{Listing, Program};
 pub use json::Json;
 pub use protocol::*;
+pub use snapshot::SnapshotError;
 pub use text::float_text;
 pub use value::MAX_INT_BITS;
-pub use code::{Listing, Program};
-pub use snapshot::SnapshotError;
 pub use vm::{Stopper, Vm};

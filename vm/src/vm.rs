@@ -10,7 +10,9 @@ use crate::fibers::{Idle, export_failure, refuse_unless_limit};
 use crate::machine::Machine;
 use crate::text::{export, parse_json};
 use crate::value::heap::OwnedHeap;
-use crate::{Failed, Failure, Json, Limits, Output, Program, Refused, Request, RequestId, SnapshotError, Status, snapshot};
+use crate::{
+    Failed, Failure, Json, Limits, Output, Program, Refused, Request, RequestId, SnapshotError, Status, snapshot,
+};
 
 /// A run. It computes until it needs the world, and then says what it needs: see [`Vm::run`].
 pub struct Vm {
@@ -56,7 +58,8 @@ impl Vm {
                     Err(refused) => return Ok(Err(refused)),
                 };
                 let code = &machine.program.code;
-                machine.constants = code.constants.iter().map(|constant| constant.value(&input)).collect::<Result<_>>()?;
+                machine.constants =
+                    code.constants.iter().map(|constant| constant.value(&input)).collect::<Result<_>>()?;
                 machine.fibers.start_main(&code.functions[0]).map(Ok)
             })
         });

@@ -19,7 +19,11 @@ pub(super) fn verify(code: &Code) -> Result<(), Unsound> {
     let require = |holds: bool, at, why| if holds { Ok(()) } else { Err(Unsound { at, why }) };
     let count = code.instructions.len();
     require(count < MAX_ROWS && code.sites.len() == count, 0, "each instruction needs one site")?;
-    require(code.functions.first().is_some_and(|main| main.entry == 0 && main.params == 0), 0, "there is no top level")?;
+    require(
+        code.functions.first().is_some_and(|main| main.entry == 0 && main.params == 0),
+        0,
+        "there is no top level",
+    )?;
     for (id, function) in code.functions.iter().enumerate() {
         let extent = code.extent(id);
         let last = code.instructions.get(extent.clone()).and_then(<[_]>::last);
@@ -39,7 +43,8 @@ pub(super) fn verify(code: &Code) -> Result<(), Unsound> {
 fn operands_in_bounds(code: &Code, function: &Function, extent: &Range<usize>, mut instruction: Instruction) -> bool {
     let constant = |id: ConstId| id.index() < code.constants.len();
     let register = |index: usize| index < function.registers as usize;
-    let source = |src: &Src| src.register().map_or_else(|| src.constant().is_some_and(constant), |reg| register(reg.index()));
+    let source =
+        |src: &Src| src.register().map_or_else(|| src.constant().is_some_and(constant), |reg| register(reg.index()));
     let label = |label: &Label| extent.contains(&label.index());
     let mut sound = true;
     instruction.for_each_operand(|operand| {

@@ -53,7 +53,9 @@ impl Subscriptions {
     fn remove(&mut self, id: &Value) -> Result<()> {
         let number = id.as_str().and_then(|id| id.strip_prefix(SUBSCRIPTION_PREFIX)?.parse().ok());
         let Some(number) = number.filter(|number| (1..=self.last).contains(number)) else {
-            return Err(Kind::UnknownToken.fault(format_args!("{} is not the Value of an events.subscribe", preview(id))));
+            return Err(
+                Kind::UnknownToken.fault(format_args!("{} is not the Value of an events.subscribe", preview(id)))
+            );
         };
         if let Some((name, _)) = self.names.remove(&number) {
             self.handlers.remove(&(name, number));
@@ -79,23 +81,33 @@ impl Machine {
         let frame = self.frame();
         { instruction }.for_each_operand(|operand| match operand {
             crate::code::Operand::Read(src) => values.push(frame.get(*src).clone()),
-            crate::code::Operand::ReadAll(list) => values.extend(code.runs.list(*list).iter().map(|&src| frame.get(src).clone())),
+            crate::code::Operand::ReadAll(list) => {
+                values.extend(code.runs.list(*list).iter().map(|&src| frame.get(src).clone()))
+            }
             _ => {}
         });
         let fibers = &mut self.fibers;
         let done = |()| Flow::Next;
         match instruction {
             Instruction::Effect { dst, method, .. } => self.effect(code, dst, method, &values),
-            Instruction::Foreign { site, .. } => self.call_provider(&code.foreign[site.index()], &values[0], &values[1]),
-            Instruction::Spawn { dst, function, .. } => Ok(Flow::Set(dst, fibers.spawn(code.function(function), values[0].take())?)),
-            Instruction::Subscribe { dst, function, .. } => Ok(Flow::Set(dst, fibers.subscriptions.add(text(&values[0])?, function.index())?)),
+            Instruction::Foreign { site, .. } => {
+                self.call_provider(&code.foreign[site.index()], &values[0], &values[1])
+            }
+            Instruction::Spawn { dst, function, .. } => {
+                Ok(Flow::Set(dst, fibers.spawn(code.function(function), values[0].take())?))
+            }
+            Instruction::Subscribe { dst, function, .. } => {
+                Ok(Flow::Set(dst, fibers.subscriptions.add(text(&values[0])?, function.index())?))
+            }
             Instruction::Fork { function, .. } => fibers.fork(code.function(function), values).map(done),
             Instruction::Join { dst } => fibers.join(dst),
             Instruction::MapFibers { dst, function, .. } => {
                 fibers.map(code, Items::new(function, std::array::from_fn(|at| values[at].take()))?)?;
                 fibers.join(dst)
             }
-            Instruction::Deadline { .. } => fibers.open_deadline(optional_milliseconds(&values[0])?, self.thread.depth).map(done),
+            Instruction::Deadline { .. } => {
+                fibers.open_deadline(optional_milliseconds(&values[0])?, self.thread.depth).map(done)
+            }
             Instruction::Attempts {} => fibers.open_scope(ScopeKind::Attempts(Box::default())).map(done),
             Instruction::Retry { policy, .. } => self.retry(&code.retries[policy.index()], values[0].take()),
             _ => fibers.close_scope().map(done),
@@ -108,13 +120,24 @@ impl Machine {
         match method {
             EffectMethod::Print => fibers.announce(Event::Print { text: text(&args[0])? }),
             EffectMethod::Log => {
-                fibers.announce(Event::Log { message: text(&args[0])?, level: text(&args[1])?, data: export(&args[2])? });
+                fibers.announce(Event::Log {
+                    message: text(&args[0])?,
+                    level: text(&args[1])?,
+                    data: export(&args[2])?,
+                });
             }
             EffectMethod::Progress => {
-                fibers.announce(Event::Progress { done: export(&args[0])?, total: export(&args[1])?, label: export(&args[2])? });
+                fibers.announce(Event::Progress {
+                    done: export(&args[0])?,
+                    total: export(&args[1])?,
+                    label: export(&args[2])?,
+                });
             }
             EffectMethod::Checkpoint => {
-                return fibers.wait_for(Ask::Checkpoint { label: args[0].as_str().map(str::to_owned), stop: args[1].is_truthy() });
+                return fibers.wait_for(Ask::Checkpoint {
+                    label: args[0].as_str().map(str::to_owned),
+                    stop: args[1].is_truthy(),
+                });
             }
             EffectMethod::Now => return fibers.wait_for(Ask::Now),
             EffectMethod::Random => return fibers.wait_for(Ask::Random),
@@ -123,7 +146,9 @@ impl Machine {
             EffectMethod::Throttle => {
                 let per_second = to_float(&args[1])?;
                 if per_second <= 0.0 {
-                    return Err(Kind::InvalidArgument.fault(format_args!("`per_second` must be above 0, not {per_second}")));
+                    return Err(
+                        Kind::InvalidArgument.fault(format_args!("`per_second` must be above 0, not {per_second}"))
+                    );
                 }
                 return fibers.wait_for(Ask::Throttle { key: text(&args[0])?, per_second });
             }
@@ -155,7 +180,9 @@ impl Machine {
     }
 
     fn await_tasks(&mut self, dst: Reg, rule: Rule, tokens: &[Value]) -> Result<Flow> {
-        self.fibers.await_tasks(rule, tokens)?.map_or(Ok(Flow::Wait), |outcome| self.go_on_unless_cancelled(dst, outcome))
+        self.fibers
+            .await_tasks(rule, tokens)?
+            .map_or(Ok(Flow::Wait), |outcome| self.go_on_unless_cancelled(dst, outcome))
     }
 
     /// A fiber that cancels a task may have cancelled itself.
@@ -182,12 +209,16 @@ impl Machine {
         }
         for id in waiting {
             let is_event = |wait: &mut Wait| matches!(wait, Wait::Event { .. });
-            let Some(wait @ Wait::Event { shape, .. }) = self.fibers.all.get_mut(&id).and_then(|fiber| fiber.wait.take_if(is_event)) else {
+            let Some(wait @ Wait::Event { shape, .. }) =
+                self.fibers.all.get_mut(&id).and_then(|fiber| fiber.wait.take_if(is_event))
+            else {
                 continue;
             };
             self.fibers.abandon(wait);
             let outcome = match self.misfit_of_answer(data, shape)? {
-                Some(why) => Err(Raised::new(Kind::TypeMismatch.fault(format_args!("the event {name:?} does not fit `shape`: {why}")))?),
+                Some(why) => Err(Raised::new(
+                    Kind::TypeMismatch.fault(format_args!("the event {name:?} does not fit `shape`: {why}")),
+                )?),
                 None => Ok(data.clone()),
             };
             self.fibers.wake_in_turn(id, outcome);
@@ -210,7 +241,11 @@ impl Machine {
     fn call_provider(&mut self, site: &ForeignSite, args: &Value, timeout: &Value) -> Result<Flow> {
         let (timeout_ms, args) = (optional_milliseconds(timeout)?, export(args)?);
         let ForeignSite { target, write, idempotent } = site.clone();
-        let key = if write { self.fibers.note_write(&(target.to_string(), args.to_string()))? } else { self.fibers.next_request() };
+        let key = if write {
+            self.fibers.note_write(&(target.to_string(), args.to_string()))?
+        } else {
+            self.fibers.next_request()
+        };
         self.fibers.wait_for(Ask::Call(ForeignCall { target, args, write, idempotent, key, timeout_ms }))
     }
 

@@ -98,7 +98,12 @@ impl Fibers {
     fn fill_slots(&mut self, code: &Code, owner: Serial) -> Result<()> {
         while let Some(group) = self.group_of(owner).filter(|group| group.has_free_slot()) {
             if let Some(member) = group.returning.pop_front() {
-                if self.all.get_mut(&member).and_then(|fiber| fiber.wait.take_if(|wait| matches!(wait, Wait::Slot))).is_some() {
+                if self
+                    .all
+                    .get_mut(&member)
+                    .and_then(|fiber| fiber.wait.take_if(|wait| matches!(wait, Wait::Slot)))
+                    .is_some()
+                {
                     self.take_slots(member);
                     self.ready.push_back(member);
                 }
@@ -201,7 +206,8 @@ impl Items {
         crate::interpreter::expect::array(&items)?;
         let Some(slots) = slots.as_int().filter(|&slots| slots > 0) else {
             let found = crate::text::described(&slots);
-            return Err(crate::fault::Kind::InvalidArgument.fault(format_args!("map: `concurrency` must be 1 or more, not {found}")));
+            return Err(crate::fault::Kind::InvalidArgument
+                .fault(format_args!("map: `concurrency` must be 1 or more, not {found}")));
         };
         Ok(Items { function: function.index(), items, args, slots: slots as usize, label })
     }

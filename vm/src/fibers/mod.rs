@@ -76,7 +76,10 @@ enum Role {
     Task(usize),
     Handler(String),
     /// A branch or item of its creator's group.
-    Member { position: usize, holds_slot: bool },
+    Member {
+        position: usize,
+        holds_slot: bool,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -85,7 +88,11 @@ enum Wait {
     /// `task.is_done`: a short timer, and then a look at the task.
     Poll(RequestId, usize),
     /// `events.wait`: an emit or an answer, of the type in this row.
-    Event { request: RequestId, name: String, shape: Option<u32> },
+    Event {
+        request: RequestId,
+        name: String,
+        shape: Option<u32>,
+    },
     Tasks(tasks::Awaiting),
     Group,
     /// It has its answer, and waits to get back a slot in its group.
@@ -126,10 +133,26 @@ impl Fibers {
     }
 
     /// Adds a fiber behind those that are ready.
-    fn start(&mut self, role: Role, creator: Option<Serial>, function: &Function, args: impl IntoIterator<Item = Value>) -> Result<Serial> {
+    fn start(
+        &mut self,
+        role: Role,
+        creator: Option<Serial>,
+        function: &Function,
+        args: impl IntoIterator<Item = Value>,
+    ) -> Result<Serial> {
         heap::work(1)?;
         let (paid, thread) = (Reservation::new(FIBER_BYTES)?, Thread::start(function, args)?);
-        let fiber = Fiber { thread, role, creator, wait: None, wake: None, interrupt: None, scopes: Vec::new(), group: None, paid };
+        let fiber = Fiber {
+            thread,
+            role,
+            creator,
+            wait: None,
+            wake: None,
+            interrupt: None,
+            scopes: Vec::new(),
+            group: None,
+            paid,
+        };
         let id = self.serial();
         self.all.insert(id, Box::new(fiber));
         self.ready.push_back(id);
@@ -267,12 +290,16 @@ impl Machine {
         self.fibers.close_scopes_from(0)?;
         self.thread = Thread::default();
         let fibers = &mut self.fibers;
-        let Some((id, fiber)) = fibers.running.take().and_then(|id| fibers.all.remove_entry(&id)) else { return Ok(()) };
+        let Some((id, fiber)) = fibers.running.take().and_then(|id| fibers.all.remove_entry(&id)) else {
+            return Ok(());
+        };
         let cancelled = fiber.interrupt == Some(Interrupt::Cancel);
         match fiber.role {
             Role::Main => {
                 if outcome.is_err() {
-                    Vec::from_iter(fibers.all.keys().copied()).into_iter().for_each(|id| fibers.interrupt(id, Interrupt::Cancel));
+                    Vec::from_iter(fibers.all.keys().copied())
+                        .into_iter()
+                        .for_each(|id| fibers.interrupt(id, Interrupt::Cancel));
                 }
                 fibers.outcome = Some(outcome);
             }

@@ -137,7 +137,9 @@ pub(crate) fn export_failure(error: &Value) -> Result<Failure> {
 pub(super) fn milliseconds(value: &Value, name: &str) -> Result<f64, Fault> {
     let found = || crate::text::described(value);
     if !value.is_number() {
-        return Err(Kind::TypeMismatch.fault(format_args!("`{name}` must be a number of milliseconds, not {}", found())));
+        return Err(
+            Kind::TypeMismatch.fault(format_args!("`{name}` must be a number of milliseconds, not {}", found()))
+        );
     }
     let ms = crate::ops::to_float(value)?;
     if ms < 0.0 {

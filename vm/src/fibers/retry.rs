@@ -80,5 +80,8 @@ impl Attempts {
 fn is_any_of(error: &Value, names: &[impl AsRef<str>]) -> bool {
     let kind = error.field("Kind").and_then(Value::as_str);
     let status = error.field("Data").and_then(|data| data.field("status")?.as_int());
-    names.iter().map(AsRef::as_ref).any(|name| Some(name) == kind || status.is_some_and(|status| name.parse() == Ok(status)))
+    names
+        .iter()
+        .map(AsRef::as_ref)
+        .any(|name| Some(name) == kind || status.is_some_and(|status| name.parse() == Ok(status)))
 }

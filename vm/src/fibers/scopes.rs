@@ -30,14 +30,19 @@ pub(super) enum ScopeKind {
 
 impl Fiber {
     pub(super) fn scope_timed_by(&self, request: RequestId) -> Option<Serial> {
-        let is_timed = |scope: &&Scope| matches!(scope.kind, ScopeKind::Deadline { timer, .. } if timer == Some(request));
+        let is_timed =
+            |scope: &&Scope| matches!(scope.kind, ScopeKind::Deadline { timer, .. } if timer == Some(request));
         self.scopes.iter().rfind(is_timed).map(|scope| scope.serial)
     }
 }
 
 impl Fibers {
     pub(super) fn open_scope(&mut self, kind: ScopeKind) -> Result<()> {
-        let scope = Scope { serial: self.serial(), kind, paid: Reservation::new(2 * size_of::<Scope>() + size_of::<Attempts>())? };
+        let scope = Scope {
+            serial: self.serial(),
+            kind,
+            paid: Reservation::new(2 * size_of::<Scope>() + size_of::<Attempts>())?,
+        };
         self.current()?.scopes.push(scope);
         Ok(())
     }
@@ -97,7 +102,8 @@ impl Machine {
         let fiber = self.fibers.current()?;
         fiber.interrupt = None;
         let at = fiber.scopes.iter().rposition(|open| open.serial == scope);
-        let Some((at, &ScopeKind::Deadline { ms, depth, wrote, .. })) = at.map(|at| (at, &fiber.scopes[at].kind)) else {
+        let Some((at, &ScopeKind::Deadline { ms, depth, wrote, .. })) = at.map(|at| (at, &fiber.scopes[at].kind))
+        else {
             return Ok(None);
         };
         self.fibers.close_scopes_from(at + 1)?;

@@ -112,7 +112,8 @@ impl Fibers {
             }
         }
         let ended = awaiting.tasks.iter().filter_map(|&task| self.ended(task));
-        let deciding = ended.clone().filter(|(_, outcome)| awaiting.rule.is_decided_by(outcome)).min_by_key(|&(at, _)| at);
+        let deciding =
+            ended.clone().filter(|(_, outcome)| awaiting.rule.is_decided_by(outcome)).min_by_key(|&(at, _)| at);
         if let Some((_, outcome)) = deciding {
             return Ok(outcome.clone());
         }
@@ -125,7 +126,8 @@ impl Fibers {
 
     pub(super) fn end_task(&mut self, task: usize, outcome: Result<Value, Raised>, cancelled: bool) -> Result<()> {
         let ended = Task::Ended { at: self.serial(), unseen: outcome.is_err() && !cancelled, outcome: outcome.clone() };
-        let Some(Task::Running { waiters, .. }) = self.tasks.get_mut(task).map(|task| std::mem::replace(task, ended)) else {
+        let Some(Task::Running { waiters, .. }) = self.tasks.get_mut(task).map(|task| std::mem::replace(task, ended))
+        else {
             return Ok(());
         };
         for waiter in waiters.into_values() {
@@ -136,7 +138,8 @@ impl Fibers {
                 }
                 _ => false,
             };
-            if let Some(Wait::Tasks(awaiting)) = self.all.get_mut(&waiter).and_then(|fiber| fiber.wait.take_if(is_over)) {
+            if let Some(Wait::Tasks(awaiting)) = self.all.get_mut(&waiter).and_then(|fiber| fiber.wait.take_if(is_over))
+            {
                 let outcome = self.conclude(&awaiting)?;
                 self.wake(waiter, outcome);
             }

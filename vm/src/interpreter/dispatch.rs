@@ -57,7 +57,12 @@ pub(crate) struct Slots {
 
 impl Slots {
     pub fn new(code: &Code) -> Slots {
-        Slots { all: vec![Slot::of(unlinked); code.instructions.len()], stack_end: ptr::null_mut(), fault: None, exit: None }
+        Slots {
+            all: vec![Slot::of(unlinked); code.instructions.len()],
+            stack_end: ptr::null_mut(),
+            fault: None,
+            exit: None,
+        }
     }
 
     pub fn take_no_shortcuts(&mut self) {
@@ -315,7 +320,11 @@ impl At {
     /// Releases a value and runs this slot. Freeing is a jump too, so that the caller needs no stack frame.
     #[inline(always)]
     pub unsafe fn run_after_release(self, value: ManuallyDrop<Value>) -> Next {
-        if value.release() { free_and_run(self.slot, self.frame, self.machine, self.heap, value.head(), value.bits()) } else { self.run() }
+        if value.release() {
+            free_and_run(self.slot, self.frame, self.machine, self.heap, value.head(), value.bits())
+        } else {
+            self.run()
+        }
     }
 
     #[inline(always)]
@@ -361,7 +370,14 @@ unsafe fn mark_dead(place: *mut Value) {
 }
 
 #[inline(never)]
-unsafe fn free_and_run(slot: *mut Slot, frame: *mut Value, machine: *mut Machine, heap: &'static Heap, head: u64, bits: u64) -> Next {
+unsafe fn free_and_run(
+    slot: *mut Slot,
+    frame: *mut Value,
+    machine: *mut Machine,
+    heap: &'static Heap,
+    head: u64,
+    bits: u64,
+) -> Next {
     // SAFETY: the last reference was just released; and see `At`.
     unsafe {
         destroy(head, bits);

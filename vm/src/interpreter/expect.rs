@@ -23,7 +23,8 @@ pub(super) fn length(value: &Value, length: usize) -> Result<()> {
     if value.as_array().is_some_and(|items| items.len() == length) {
         return Ok(());
     }
-    Err(Kind::TypeMismatch.fault(format_args!("expected an array of {length} items to unpack, not {}", described(value))))
+    Err(Kind::TypeMismatch
+        .fault(format_args!("expected an array of {length} items to unpack, not {}", described(value))))
 }
 
 /// The `at`th of the strings that describe a check.
@@ -35,7 +36,9 @@ pub(super) fn args(args: &Value, about: &Value) -> Result<()> {
     let method = part(about, 0).unwrap_or_default();
     let Some(params) = about.as_array().and_then(|about| about.get(1)?.as_object()) else { return Ok(()) };
     let Some(given) = args.as_object() else {
-        return Err(Kind::TypeMismatch.fault(format_args!("the args of {method} must be an object, not {}", described(args))));
+        return Err(
+            Kind::TypeMismatch.fault(format_args!("the args of {method} must be an object, not {}", described(args)))
+        );
     };
     let lacks = |object: crate::value::Object, name: &Value| name.as_key().and_then(|name| object.get(name)).is_none();
     if let Some((name, _)) = given.iter().find(|(name, _)| lacks(params, name)) {
@@ -43,7 +46,9 @@ pub(super) fn args(args: &Value, about: &Value) -> Result<()> {
         return Err(Kind::InvalidArgument.fault(format_args!("{method} has no parameter {name}; it takes [{known}]")));
     }
     match params.iter().find(|(name, required)| required.is_truthy() && lacks(given, name)) {
-        Some((name, _)) => Err(Kind::InvalidArgument.fault(format_args!("{method} needs the argument {}", preview(name)))),
+        Some((name, _)) => {
+            Err(Kind::InvalidArgument.fault(format_args!("{method} needs the argument {}", preview(name))))
+        }
         None => Ok(()),
     }
 }
@@ -71,7 +76,9 @@ pub(super) fn error(value: &Value) -> Result<Value> {
     let Some(kind) = value.field("Kind").filter(|kind| kind.as_str().is_some()) else {
         let advice = if value.field("Error").is_some() { "raise its .Error" } else { "give a `kind` instead" };
         let found = described(value);
-        return Err(Kind::TypeMismatch.fault(format_args!("`error` must be an object with a Kind, not {found}: {advice}")));
+        return Err(
+            Kind::TypeMismatch.fault(format_args!("`error` must be an object with a Kind, not {found}: {advice}"))
+        );
     };
     let message = value.field("Message").filter(|message| !message.is_null()).map_or(Ok(Value::EMPTY_TEXT), text_of)?;
     error_object(kind.clone(), message, value.field("Data").cloned().unwrap_or_default())

@@ -138,19 +138,23 @@ impl Machine {
             I::Jump { to } => Flow::Jump(to),
             I::JumpIf { when, cond, to } => Flow::jump_if(frame.get(cond).is_truthy() == when, to),
             I::JumpIfCompare { op, a, b, to } => Flow::jump_if(op.apply(frame.get(a), frame.get(b))?, to),
-            I::JumpUnlessHas { container, key, to } => Flow::jump_if(!ops::has(frame.get(container), frame.index(key))?, to),
+            I::JumpUnlessHas { container, key, to } => {
+                Flow::jump_if(!ops::has(frame.get(container), frame.index(key))?, to)
+            }
             I::JumpUnlessFits { value, ty, to } => {
                 let misfit = self.checker.check(&code.types, frame.get(value), TypeId(ty.index() as u32))?;
                 Flow::jump_if(misfit.is_some(), to)
             }
             I::Switch { on, cases, to } => {
                 let key = ops::case_key(frame.get(on))?;
-                let case = frame.get(cases.into()).as_object().zip(key.as_key()).and_then(|(cases, key)| cases.position(key));
+                let case =
+                    frame.get(cases.into()).as_object().zip(key.as_key()).and_then(|(cases, key)| cases.position(key));
                 case.and_then(|case| code.runs.targets(to).get(case)).map_or(Flow::Next, |&to| Flow::Jump(to))
             }
 
             I::RangeStart { counter, bounds, done } => {
-                let (start, end, step) = (frame.get(counter.into()), frame.get(list(bounds)[0]), frame.get(list(bounds)[1]));
+                let (start, end, step) =
+                    (frame.get(counter.into()), frame.get(list(bounds)[0]), frame.get(list(bounds)[1]));
                 check_range(start, end, step)?;
                 Flow::jump_if(!is_before_end(start, end, step)?, done)
             }
@@ -172,8 +176,12 @@ impl Machine {
             }
 
             I::ExpectArray { value } => expect::array(frame.get(value)).map(|_| Flow::Next)?,
-            I::ExpectLength { value, length } => expect::length(frame.get(value), length.index()).map(|()| Flow::Next)?,
-            I::ExpectArgs { args, params } => expect::args(frame.get(args), frame.get(params.into())).map(|()| Flow::Next)?,
+            I::ExpectLength { value, length } => {
+                expect::length(frame.get(value), length.index()).map(|()| Flow::Next)?
+            }
+            I::ExpectArgs { args, params } => {
+                expect::args(frame.get(args), frame.get(params.into())).map(|()| Flow::Next)?
+            }
             I::ExpectType { value, ty, about } => {
                 let ty = TypeId(ty.index() as u32);
                 match self.checker.check(&code.types, frame.get(value), ty)? {
@@ -183,7 +191,9 @@ impl Machine {
             }
 
             I::Call { args, .. } => self.call(program, list(args))?,
-            I::Pure { dst, method, args, spread: false } => Flow::Set(dst, method.run(&mut Args { frame, sources: list(args), method })?),
+            I::Pure { dst, method, args, spread: false } => {
+                Flow::Set(dst, method.run(&mut Args { frame, sources: list(args), method })?)
+            }
             I::Pure { dst, method, args, spread: true } => Flow::Set(dst, spread(method, frame.get(list(args)[0]))?),
             I::Return { value, sweep } => {
                 let value = frame.take(value);
@@ -207,10 +217,17 @@ impl Machine {
             }
             I::Catch { dst } => Flow::Set(dst, self.raised.error.take()),
 
-            I::Effect { .. } | I::Foreign { .. } | I::Spawn { .. } | I::Subscribe { .. } | I::Fork { .. } | I::Join { .. }
-            | I::MapFibers { .. } | I::Deadline { .. } | I::Attempts {} | I::Retry { .. } | I::Leave {} => {
-                self.schedule(program, instruction)?
-            }
+            I::Effect { .. }
+            | I::Foreign { .. }
+            | I::Spawn { .. }
+            | I::Subscribe { .. }
+            | I::Fork { .. }
+            | I::Join { .. }
+            | I::MapFibers { .. }
+            | I::Deadline { .. }
+            | I::Attempts {}
+            | I::Retry { .. }
+            | I::Leave {} => self.schedule(program, instruction)?,
         })
     }
 
@@ -253,7 +270,9 @@ fn new_object(frame: &mut Frame, entries: &[Src]) -> Result<Value> {
     for &[key, value] in entries.as_chunks().0 {
         if frame.get(key).as_str().is_none() {
             let key = described(frame.get(key));
-            return Err(Kind::TypeMismatch.fault(format_args!("a key is a string, not {key}: convert it with str(key)")));
+            return Err(
+                Kind::TypeMismatch.fault(format_args!("a key is a string, not {key}: convert it with str(key)"))
+            );
         }
         keys.push(frame.take(key));
         values.push(frame.take(value));
@@ -317,7 +336,10 @@ fn is_before_end(counter: &Value, end: &Value, step: &Value) -> Result<bool> {
 fn spread(method: PureMethod, items: &Value) -> Result<Value> {
     let constants = expect::array(items)?;
     if constants.len() > code::MAX_SOURCES {
-        return Err(Fault::limit(crate::Limit::Size, format_args!("a call may have at most {} arguments", code::MAX_SOURCES)));
+        return Err(Fault::limit(
+            crate::Limit::Size,
+            format_args!("a call may have at most {} arguments", code::MAX_SOURCES),
+        ));
     }
     let sources = Vec::from_iter((0..constants.len()).map(|at| code::ConstId::new(at).into()));
     method.run(&mut Args { frame: Frame { registers: &mut [], constants }, sources: &sources, method })

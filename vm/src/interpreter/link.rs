@@ -21,19 +21,20 @@ const MAX_CACHED_KEY: usize = 31;
 
 /// Picks an instance of a generic handler by values known only now: `pick!(handler, value => [choices], …)`.
 macro_rules! pick {
-    ($($handler:ident)::+, $($rest:tt)*) => { pick!(@[$($handler)::+] [] $($rest)*,) };
-    (@[$($handler:tt)*] [$($chosen:tt)*]) => { $($handler)*::<$($chosen),*> as Handler };
-    (@$handler:tt $chosen:tt $value:expr => [$($choice:tt),*], $($rest:tt)*) => {
-        pick!(@match $handler $chosen ($value) [$($choice)*] ($($rest)*))
+    (@done [$($handler:tt)*] [$($chosen:tt)*]) => { $($handler)*::<$($chosen),*> as Handler };
+    (@then $handler:tt [$($chosen:tt)*] $choice:tt ()) => { pick!(@done $handler [$($chosen)* $choice]) };
+    (@then $handler:tt [$($chosen:tt)*] $choice:tt ($($rest:tt)+)) => { pick!(@next $handler [$($chosen)* $choice] $($rest)+) };
+    (@next $handler:tt $chosen:tt ($value:expr) $choices:tt $($rest:tt)*) => {
+        pick!(@match $handler $chosen ($value) $choices ($($rest)*))
     };
-    (@match $handler:tt $chosen:tt ($value:expr) [$($choice:tt)*] $rest:tt) => {
+    (@match $handler:tt $chosen:tt ($value:expr) [$($choice:tt),*] $rest:tt) => {
         match $value {
             $($choice => pick!(@then $handler $chosen $choice $rest),)*
             #[allow(unreachable_patterns)]
             _ => Slot::GENERAL.handler,
         }
     };
-    (@then $handler:tt [$($chosen:tt)*] $choice:tt ($($rest:tt)*)) => { pick!(@$handler [$($chosen)* $choice] $($rest)*) };
+    ($($handler:ident)::+, $($value:expr => $choices:tt),+) => { pick!(@next [$($handler)::+] [] $(($value) $choices)+) };
 }
 
 fn offset(reg: Reg) -> u32 {
@@ -67,7 +68,13 @@ pub(super) fn link(machine: &mut Machine, program: &Program) -> Result<Slot> {
         let plan = machine.checker.plan(&code.types, TypeId(ty.index() as u32));
         // A long tuple keeps its stamp when it loses items.
         let is_long_tuple = |ty| matches!(&code.types[ty], Type::Tuple(members) if members.len() > MAX_FIELDS);
-        let stamp = if let [ty] = *plan.candidates && !is_long_tuple(ty) { ty.0.into() } else { u64::MAX };
+        let stamp = if let [ty] = *plan.candidates
+            && !is_long_tuple(ty)
+        {
+            ty.0.into()
+        } else {
+            u64::MAX
+        };
         return Ok(Slot { b: value.bits(), c: plan.tags.into(), x: stamp, ..Slot::of(control::expect_type) });
     }
     let frame = Frame { registers: &mut machine.thread.stack[machine.thread.base..], constants: &machine.constants };
@@ -100,45 +107,66 @@ impl Linker<'_> {
     fn slot(&self, instruction: Instruction) -> Option<Slot> {
         use Instruction as I;
         let list = |list| self.code.runs.list(list);
-        let unary = |handler, dst, src: Src| Some(Slot { a: offset(dst), b: offset(src.register()?), ..Slot::of(handler) });
+        let unary =
+            |handler, dst, src: Src| Some(Slot { a: offset(dst), b: offset(src.register()?), ..Slot::of(handler) });
         Some(match instruction {
             I::Move { dst, src } => match self.fixed(src).filter(|value| !value.is_counted()) {
-                Some(value) => Slot { a: offset(dst), x: value.head(), y: value.bits(), ..Slot::of(control::move_immediate) },
+                Some(value) => {
+                    Slot { a: offset(dst), x: value.head(), y: value.bits(), ..Slot::of(control::move_immediate) }
+                }
                 None => unary(pick!(control::move_register, src.is_last() => [false, true]), dst, src)
                     .unwrap_or(Slot { a: offset(dst), b: src.bits(), ..Slot::of(control::move_source) }),
             },
             I::Force { constant, .. } => Slot { a: constant.index() as u32, ..Slot::of(control::force) },
             I::Drop { dead } => Slot { a: offset(dead), ..Slot::of(control::drop_register) },
             I::Arithmetic { op, dst, a, b } => Slot { a: offset(dst), ..self.arithmetic(op, a, b) },
-            I::Compare { op, dst, a, b } => {
-                Slot { a: offset(dst), y: pair(a, b), ..Slot::of(pick!(numbers::compare, op as usize => [0, 1, 2, 3, 4, 5])) }
-            }
+            I::Compare { op, dst, a, b } => Slot {
+                a: offset(dst),
+                y: pair(a, b),
+                ..Slot::of(pick!(numbers::compare, op as usize => [0, 1, 2, 3, 4, 5]))
+            },
             I::Negate { dst, src } => unary(numbers::negate, dst, src)?,
             I::Not { dst, src } => unary(control::not, dst, src)?,
             I::NewArray { dst, items } => with_list(build::array, dst, list(items)),
             I::Template { dst, parts } => with_list(build::template, dst, list(parts)),
-            I::Index { dst, container, key, lenient } => {
-                Slot { a: offset(dst), b: offset_of(container), d: lenient.into(), y: pair(container, key), ..self.index(container, key) }
-            }
+            I::Index { dst, container, key, lenient } => Slot {
+                a: offset(dst),
+                b: offset_of(container),
+                d: lenient.into(),
+                y: pair(container, key),
+                ..self.index(container, key)
+            },
             I::Store { root, path, value } => {
                 let quick = self.store(root, path).unwrap_or(Slot::of(access::store));
                 Slot { a: offset(root), d: value.bits(), y: path.index() as u64, ..quick }
             }
-            I::Group { groups, key, item } => Slot { a: groups.index() as u32, y: pair(key, item), ..Slot::of(build::group::<false>) },
-            I::Tally { counts, key } => Slot { a: counts.index() as u32, y: pair(key, key), ..Slot::of(build::group::<true>) },
+            I::Group { groups, key, item } => {
+                Slot { a: groups.index() as u32, y: pair(key, item), ..Slot::of(build::group::<false>) }
+            }
+            I::Tally { counts, key } => {
+                Slot { a: counts.index() as u32, y: pair(key, key), ..Slot::of(build::group::<true>) }
+            }
             I::Jump { to } => self.jumping(pick!(control::jump, self.is_back(to) => [false, true]), to),
             I::JumpIf { when, cond, to } => {
                 let handler = pick!(control::jump_on_truth, when => [false, true], self.is_back(to) => [false, true]);
                 Slot { b: offset(cond.register()?), y: cond.bits().into(), ..self.jumping(handler, to) }
             }
-            I::JumpIfCompare { op, a, b, to } => Slot { a: self.distance(to.index()), ..self.comparison(op, a, b, self.is_back(to)) },
-            I::RangeStart { counter, bounds, done } if !self.is_back(done) => {
-                Slot { b: offset(counter), y: pair(list(bounds)[0], list(bounds)[1]), ..self.jumping(control::range_start, done) }
+            I::JumpIfCompare { op, a, b, to } => {
+                Slot { a: self.distance(to.index()), ..self.comparison(op, a, b, self.is_back(to)) }
             }
+            I::RangeStart { counter, bounds, done } if !self.is_back(done) => Slot {
+                b: offset(counter),
+                y: pair(list(bounds)[0], list(bounds)[1]),
+                ..self.jumping(control::range_start, done)
+            },
             I::RangeNext { counter, bounds, body } if self.is_back(body) => {
                 let (end, step) = (list(bounds)[0], list(bounds)[1]);
                 let slot = Slot { b: offset(counter), y: pair(end, step), ..self.jumping(control::range_next, body) };
-                match (self.fixed(step).and_then(Value::as_int), self.fixed(end).and_then(Value::as_int), end.register()) {
+                match (
+                    self.fixed(step).and_then(Value::as_int),
+                    self.fixed(end).and_then(Value::as_int),
+                    end.register(),
+                ) {
                     (Some(1), Some(end), _) => Slot { handler: control::count_up::<true>, x: end as u64, ..slot },
                     (Some(1), _, Some(end)) => Slot { handler: control::count_up::<false>, c: offset(end), ..slot },
                     _ => slot,
@@ -147,7 +175,9 @@ impl Linker<'_> {
             I::EachNext { item, position, items, body } if self.is_back(body) && !items.is_last() => {
                 Slot { b: offset(position), c: offset(item), d: items.bits(), ..self.jumping(control::each_next, body) }
             }
-            I::ExpectArray { value } if !value.is_last() => Slot { b: value.bits(), ..Slot::of(control::expect_array::<true>) },
+            I::ExpectArray { value } if !value.is_last() => {
+                Slot { b: value.bits(), ..Slot::of(control::expect_array::<true>) }
+            }
             I::ExpectLength { value, length } if !value.is_last() => {
                 Slot { b: value.bits(), c: length.index() as u32, ..Slot::of(control::expect_array::<false>) }
             }
@@ -181,14 +211,24 @@ impl Linker<'_> {
     fn arithmetic(&self, op: Arithmetic, a: Src, b: Src) -> Slot {
         let number = op as usize;
         match self.numeric(a, b) {
-            Some((tag::INT, RIGHT_IMMEDIATE, slot)) if matches!(op, Arithmetic::FloorDiv | Arithmetic::Mod) && slot.x as i64 > 1 => {
+            Some((tag::INT, RIGHT_IMMEDIATE, slot))
+                if matches!(op, Arithmetic::FloorDiv | Arithmetic::Mod) && slot.x as i64 > 1 =>
+            {
                 let (x, c) = numbers::reciprocal(slot.x);
-                Slot { handler: pick!(numbers::by_constant, op == Arithmetic::Mod => [false, true]), c, x, y: slot.x, ..slot }
+                Slot {
+                    handler: pick!(numbers::by_constant, op == Arithmetic::Mod => [false, true]),
+                    c,
+                    x,
+                    y: slot.x,
+                    ..slot
+                }
             }
             Some((tag::INT, form, slot)) if op != Arithmetic::Div => {
                 Slot { handler: pick!(numbers::on_ints, number => [0, 1, 2, 4, 5], form => [0, 1, 2]), ..slot }
             }
-            Some((tag::FLOAT, form, slot)) => Slot { handler: pick!(numbers::on_floats, number => [0, 1, 2, 3], form => [0, 1, 2]), ..slot },
+            Some((tag::FLOAT, form, slot)) => {
+                Slot { handler: pick!(numbers::on_floats, number => [0, 1, 2, 3], form => [0, 1, 2]), ..slot }
+            }
             _ => Slot { y: pair(a, b), ..Slot::of(pick!(numbers::on_small, number => [0, 1, 2, 3, 4, 5])) },
         }
     }
@@ -196,18 +236,27 @@ impl Linker<'_> {
     fn comparison(&self, op: Comparison, a: Src, b: Src, back: bool) -> Slot {
         let (number, is_equality) = (op as usize, matches!(op, Comparison::Eq | Comparison::Ne));
         let has_one_form = |value: &&Value| !value.is_counted() && !value.is_number();
-        if let (Some(reg), Some(constant)) = (a.register(), self.fixed(b).filter(has_one_form)) && is_equality && !back {
-            let handler = pick!(numbers::jump_on_same, op == Comparison::Eq => [false, true], a.is_last() => [false, true]);
+        if let (Some(reg), Some(constant)) = (a.register(), self.fixed(b).filter(has_one_form))
+            && is_equality
+            && !back
+        {
+            let handler =
+                pick!(numbers::jump_on_same, op == Comparison::Eq => [false, true], a.is_last() => [false, true]);
             return Slot { b: offset(reg), x: constant.head(), y: constant.bits(), ..Slot::of(handler) };
         }
         match self.numeric(a, b) {
-            Some((tag::INT, form, slot)) => {
-                Slot { handler: pick!(numbers::jump_on_ints, number => [0, 1, 2, 3, 4, 5], form => [0, 1, 2], back => [false, true]), ..slot }
-            }
-            Some((_, form, slot)) => {
-                Slot { handler: pick!(numbers::jump_on_floats, number => [0, 1, 2, 3, 4, 5], form => [0, 1, 2], back => [false, true]), ..slot }
-            }
-            None => Slot { y: pair(a, b), ..Slot::of(pick!(numbers::jump_on_any, number => [0, 1, 2, 3, 4, 5], back => [false, true])) },
+            Some((tag::INT, form, slot)) => Slot {
+                handler: pick!(numbers::jump_on_ints, number => [0, 1, 2, 3, 4, 5], form => [0, 1, 2], back => [false, true]),
+                ..slot
+            },
+            Some((_, form, slot)) => Slot {
+                handler: pick!(numbers::jump_on_floats, number => [0, 1, 2, 3, 4, 5], form => [0, 1, 2], back => [false, true]),
+                ..slot
+            },
+            None => Slot {
+                y: pair(a, b),
+                ..Slot::of(pick!(numbers::jump_on_any, number => [0, 1, 2, 3, 4, 5], back => [false, true]))
+            },
         }
     }
 
@@ -223,11 +272,19 @@ impl Linker<'_> {
         };
         let immediate = self.fixed(key).and_then(Value::as_int).filter(|&index| (index < 0) == key.is_from_end());
         match (self.frame.get(container).view(), key.register(), immediate) {
-            (View::Array(_), Some(key), _) => Slot { c: offset(key), ..Slot::of(pick!(access::item, held => [0, 1, 2], false => [false])) },
-            (View::Array(_), _, Some(index)) => Slot { x: index as u64, ..Slot::of(pick!(access::item, held => [0, 1, 2], true => [true])) },
-            (View::Str(_), Some(key), _) => Slot { c: offset(key), ..Slot::of(pick!(access::character, held => [0, 1, 2])) },
+            (View::Array(_), Some(key), _) => {
+                Slot { c: offset(key), ..Slot::of(pick!(access::item, held => [0, 1, 2], false => [false])) }
+            }
+            (View::Array(_), _, Some(index)) => {
+                Slot { x: index as u64, ..Slot::of(pick!(access::item, held => [0, 1, 2], true => [true])) }
+            }
+            (View::Str(_), Some(key), _) => {
+                Slot { c: offset(key), ..Slot::of(pick!(access::character, held => [0, 1, 2])) }
+            }
             // No value has this head, so the first run fills the cache.
-            _ if self.cacheable_key(key).is_some() => Slot { x: u64::MAX, ..Slot::of(pick!(access::field, held => [0, 1, 2])) },
+            _ if self.cacheable_key(key).is_some() => {
+                Slot { x: u64::MAX, ..Slot::of(pick!(access::field, held => [0, 1, 2])) }
+            }
             _ => Slot::of(access::index),
         }
     }
@@ -277,7 +334,9 @@ impl Linker<'_> {
     fn method(&self, dst: Reg, method: PureMethod, args: &[Src]) -> Slot {
         let name = Builtin::Pure(method).signature().method();
         let handler = match (name, args) {
-            ("push", [array, _]) if array.is_last() => pick!(methods::push, array.register() == Some(dst) => [false, true]),
+            ("push", [array, _]) if array.is_last() => {
+                pick!(methods::push, array.register() == Some(dst) => [false, true])
+            }
             _ => methods::shortcut(name, args.len()).unwrap_or(methods::any_method),
         };
         let (first, second) = (args.first().copied(), args.get(1).copied());

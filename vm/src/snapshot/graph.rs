@@ -91,7 +91,8 @@ impl Writer<'_> {
                     continue;
                 }
                 Some(value) if value.is_container() => {
-                    let children = value.as_object().map_or(value.as_array().unwrap_or_default(), |object| object.storage());
+                    let children =
+                        value.as_object().map_or(value.as_array().unwrap_or_default(), |object| object.storage());
                     open.push((value, std::mem::replace(&mut rest, children.iter())));
                     continue;
                 }

@@ -44,7 +44,11 @@ impl From<postcard::Error> for SnapshotError {
 
 impl From<Fault> for SnapshotError {
     fn from(fault: Fault) -> SnapshotError {
-        if matches!(*fault.0, Cause::Limit(..)) { SnapshotError::TooLarge(fault.message()) } else { SnapshotError::Damaged }
+        if matches!(*fault.0, Cause::Limit(..)) {
+            SnapshotError::TooLarge(fault.message())
+        } else {
+            SnapshotError::Damaged
+        }
     }
 }
 
@@ -96,7 +100,8 @@ impl<'de> Deserialize<'de> for Reservation {
 
 pub(crate) fn save(machine: &mut Machine) -> Vec<u8> {
     let code = &machine.program.code;
-    let threads = machine.fibers.threads().map(|thread| save_thread(code, thread.map_or(&machine.thread, |own| own))).collect();
+    let threads =
+        machine.fibers.threads().map(|thread| save_thread(code, thread.map_or(&machine.thread, |own| own))).collect();
     let (constants, defined) = (machine.constants.to_vec(), machine.defined.to_vec());
     let state = State { steps: heap::current().steps(), constants, defined, fibers: &machine.fibers, threads };
     let saved = postcard::to_stdvec(&state).expect("the state is plain data");
@@ -107,7 +112,10 @@ pub(crate) fn save(machine: &mut Machine) -> Vec<u8> {
 }
 
 fn save_thread(code: &Code, thread: &Thread) -> Vec<SavedFrame> {
-    let saved = |(base, pc)| SavedFrame { pc, registers: thread.stack[base..][..code.function_at(pc).registers as usize].to_vec() };
+    let saved = |(base, pc)| SavedFrame {
+        pc,
+        registers: thread.stack[base..][..code.function_at(pc).registers as usize].to_vec(),
+    };
     let mut frames = Vec::from_iter(thread.frames().map(saved));
     frames.reverse();
     frames
@@ -132,7 +140,12 @@ pub(crate) fn load(machine: &mut Machine, bytes: &[u8]) -> Result<(), SnapshotEr
 
     let code = &machine.program.code;
     let tables_fit = constants.len() == code.constants.len() && defined.len() == constants.len();
-    if !(tables_fit && unused.is_empty() && steps < 1 << 62 && fibers.is_coherent() && fibers.threads().count() == threads.len()) {
+    if !(tables_fit
+        && unused.is_empty()
+        && steps < 1 << 62
+        && fibers.is_coherent()
+        && fibers.threads().count() == threads.len())
+    {
         return Err(SnapshotError::Damaged);
     }
     for (own, frames) in fibers.threads().zip(threads) {

@@ -23,7 +23,9 @@ impl Types {
             (Type::Union(members), _) => members.iter().all(|&member| implies(member, wanted)),
             (_, Type::Union(members)) => members.iter().any(|&member| implies(known, member)),
             (Type::Int, Type::Number) | (Type::Literal(_), Type::String) => true,
-            (Type::Array(known), Type::Array(wanted)) | (Type::Map(known), Type::Map(wanted)) => implies(*known, *wanted),
+            (Type::Array(known), Type::Array(wanted)) | (Type::Map(known), Type::Map(wanted)) => {
+                implies(*known, *wanted)
+            }
             (Type::Tuple(members), Type::Array(wanted)) => members.iter().all(|&member| implies(member, *wanted)),
             (Type::Tuple(known), Type::Tuple(wanted)) => {
                 known.len() == wanted.len() && known.iter().zip(wanted).all(|(&known, &wanted)| implies(known, wanted))

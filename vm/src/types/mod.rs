@@ -1,8 +1,9 @@
 //! The types of contracts and signatures.
 
 mod display;
-mod parse;
 mod implies;
+mod parse;
+mod schema;
 
 use foldhash::HashMap;
 use serde::Serialize;

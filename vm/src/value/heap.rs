@@ -295,10 +295,6 @@ impl Heap {
         self.used.update(|used| used - bytes);
     }
 
-    pub fn spare_memory(&self) -> usize {
-        self.max_memory - self.used.get()
-    }
-
     #[cold]
     pub(super) fn doom(&self, head: u64, bits: u64) {
         self.doomed.borrow_mut().push((head, bits));

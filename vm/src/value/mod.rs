@@ -46,7 +46,7 @@ use std::{fmt, ptr};
 use num_bigint::BigInt;
 use num_traits::ToPrimitive;
 
-pub(crate) use array::{Array, MAX_ITEMS};
+pub(crate) use array::Array;
 pub(crate) use children::Children;
 pub(crate) use object::{Entries, Object, ObjectMut};
 pub(crate) use shape::{MAX_FIELDS, Shape};

@@ -40,11 +40,17 @@ impl At {
 
     /// The child of an unshared array at the index in source `key`, or of a record of the shape `x` at position `key`.
     #[inline(always)]
-    unsafe fn child_in_place<const STEP: u8>(self, container: &mut Value, key: u32, stamps: &mut u32) -> Option<&'static mut Value> {
+    unsafe fn child_in_place<const STEP: u8>(
+        self,
+        container: &mut Value,
+        key: u32,
+        stamps: &mut u32,
+    ) -> Option<&'static mut Value> {
         let child: *mut Value = if STEP == ITEM {
             container.as_unshared_array()?.items_keeping_stamp().get_mut(self.source(key).as_int()? as usize)?
         } else {
-            (container.head() == self.operands().x && !container.is_shared()).then(|| container.first_field().add(key as usize))?
+            (container.head() == self.operands().x && !container.is_shared())
+                .then(|| container.first_field().add(key as usize))?
         };
         *stamps |= container.container_stamp();
         Some(&mut *child)

@@ -60,7 +60,7 @@ handlers! {
     fn range_start(at) {
         let (slot, (end, step)) = (at.operands(), at.operands().pair());
         match (at.register(slot.b).as_int(), at.source(end).as_int(), at.source(step).as_int()) {
-            (Some(start), Some(end), Some(step @ (..0 | 1..))) => {
+            (Some(start), Some(end), Some(step)) if step != 0 => {
                 at.jump_if::<false>(if step > 0 { start >= end } else { start <= end }, slot.a)
             }
             _ => at.general(),
