@@ -59,7 +59,7 @@ impl<'d> Checker<'d, '_> {
             return Args::Computed(self.computed_arguments(callee, &formals, string));
         }
         self.check_names(callee, &formals, 0, args, at);
-        let mut written = Vec::with_capacity(formals.len().min(8));
+        let mut written = Vec::with_capacity(args.map_or(0, |args| args.entries().count()));
         let mut function = None;
         for (key, node) in args.into_iter().flat_map(Node::entries) {
             let Some(index) = formals.iter().position(|formal| *formal.name == *key.text()) else { continue };

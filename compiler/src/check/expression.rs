@@ -73,7 +73,7 @@ impl<'d> Checker<'d, '_> {
                         Expr::Literal(Literal::Text(text.content.into()))
                     }
                 };
-                Expr::Template(parts.into_iter().map(part).collect())
+                Expr::Template(converted(parts, part))
             }
             Err(problem) => self.unreadable(node, *problem),
         }
@@ -112,7 +112,7 @@ impl<'d> Checker<'d, '_> {
                 let base = Box::new(self.resolve(*base, string));
                 let step =
                     |step: expression::Step<'d>| Step { key: self.resolve(step.key, string), optional: step.optional };
-                Expr::Chain(base, steps.into_iter().map(step).collect())
+                Expr::Chain(base, converted(steps, step))
             }
             Form::Call(name, arguments) => self.call_in_expression(name, arguments, string, at),
             // Its call has been reported; this finds the mistakes inside it.
@@ -121,11 +121,7 @@ impl<'d> Checker<'d, '_> {
     }
 
     pub(super) fn resolve_all(&mut self, all: Vec<Syntax<'d>>, string: Node<'d>) -> Vec<Expr> {
-        let mut resolved = Vec::with_capacity(all.len());
-        for syntax in all {
-            resolved.push(self.resolve(syntax, string));
-        }
-        resolved
+        converted(all, |syntax| self.resolve(syntax, string))
     }
 
     pub(super) fn arrow(&mut self, parameters: Vec<Parameter<'d>>, body: Syntax<'d>, string: Node<'d>) -> Arrow {
@@ -166,4 +162,13 @@ pub const STAND_IN: Expr = Expr::Input;
 /// Takes the place of text that could not be read, and that may have inspected an envelope.
 pub fn stand_in(node: Node) -> Expr {
     if envelopes::may_inspect(node.raw()) { Expr::Hole("".into()) } else { STAND_IN }
+}
+
+/// Maps into a vector with no spare room. `collect` would keep the larger allocation of the syntax for good.
+fn converted<A, B>(items: Vec<A>, mut convert: impl FnMut(A) -> B) -> Vec<B> {
+    let mut converted = Vec::with_capacity(items.len());
+    for item in items {
+        converted.push(convert(item));
+    }
+    converted
 }

@@ -1,6 +1,7 @@
 //! Tests of the reader, the checker and the printers. `INSTA_UPDATE=always cargo test` rewrites the snapshots.
 
 mod diagnostics;
+mod envelopes;
 mod limits;
 mod printers;
 mod stream;
