@@ -1,1 +1,54 @@
+//! Runs LLMOL programs inside a Rust host.
+//!
+//! An [`Engine`] holds what programs may use: [`Provider`]s, a folder of modules, and limits. [`Engine::load`] checks
+//! and compiles a [`Source`] to a [`Program`], and each [`Run`] of that reaches an [`Outcome`].
+//!
+//! ```
+//! use llmol::{Engine, Event, Json, Outcome, Source};
+//!
+//! let text = r#"
+//!     {"op":"call","target":"core.print","args":{"value":"Hello, ${input.name}"}}
+//!     {"op":"return","value":"${len($input.name)}"}
+//! "#;
+//! let program = Engine::default().load(Source::new("hello.jsonl", text))?;
+//!
+//! let mut events = Vec::new();
+//! let outcome = program.run(&Json::parse(r#"{"name":"Ada"}"#)?, |event| events.push(event))?;
+//!
+//! assert_eq!(events, [Event::Print { text: "Hello, Ada".into() }]);
+//! assert_eq!(outcome, Outcome::Completed(Json::parse("3")?));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
 #![forbid(unsafe_code)]
+
+mod engine;
+mod files;
+mod program;
+mod registry;
+mod report;
+mod run;
+mod session;
+mod world;
+
+pub use engine::{Builder, Engine};
+pub use files::{decode_text, read_source, read_source_from};
+pub use llmol_compiler::{Catalogue, Code, Contracts, Diagnostic, Hole, Severity, Source, Verdict};
+pub use llmol_contracts::describe::{Declared, DefDescription, Description, ParamDescription, ReachedEffect};
+pub use llmol_providers::{BadDeclaration, Call, Effect, Param, Provider, Signature, WriteKey};
+pub use llmol_vm::{Event, Failed, Failure, Json, Limit, Limits, Listing, Refused, RequestId, TraceFrame};
+pub use program::Program;
+pub use registry::BadProvider;
+pub use report::{Report, StreamEnding, StreamValidator};
+pub use run::{Observer, Outcome, Run, StopHandle};
+pub use session::Session;
+pub use world::{Wait, WaitReason};
+
+/// Views of a program's text. They need no engine, since they check only its syntax.
+pub mod syntax {
+    pub use llmol_compiler::{Layout, MAX_SOURCE_BYTES, format, parse, schema, show};
+}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/embedding.md")]
+struct Manual;

@@ -1,0 +1,144 @@
+//! What a host offers its programs, and the way from source to a program that can run.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use llmol_compiler::{Analysis, Catalogue, Code, Contracts, Source};
+use llmol_contracts::describe::{Description, describe};
+use llmol_providers::Provider;
+use llmol_vm::Limits;
+
+use crate::Program;
+use crate::files::ModuleRoot;
+use crate::registry::{BadProvider, Registry};
+use crate::report::{self, Report, StreamValidator};
+
+/// Providers, a module root and limits. It is cheap to clone and can be shared between threads.
+#[derive(Clone)]
+pub struct Engine(Arc<Settings>);
+
+/// Sets up an [`Engine`]. It starts with no providers, no modules, tight limits and every contract checked.
+#[must_use]
+pub struct Builder(Settings);
+
+pub(crate) struct Settings {
+    pub registry: Arc<Registry>,
+    pub modules: ModuleRoot,
+    pub limits: Limits,
+    pub timeout: Option<Duration>,
+    pub contracts: Contracts,
+}
+
+impl Builder {
+    /// Offers one more namespace of methods.
+    pub fn provider(mut self, provider: impl Provider) -> Result<Builder, BadProvider> {
+        Arc::get_mut(&mut self.0.registry).expect("only a built engine shares its registry").add(provider)?;
+        Ok(self)
+    }
+
+    /// Lets programs `use` the modules beneath this folder. Neither `..` nor a link leads out of it.
+    pub fn module_root(mut self, folder: impl Into<PathBuf>) -> Builder {
+        self.0.modules = ModuleRoot(Some(folder.into()));
+        self
+    }
+
+    /// The steps, memory and depth of each run. By default, [`Limits::default`].
+    pub fn limits(mut self, limits: Limits) -> Builder {
+        self.0.limits = limits;
+        self
+    }
+
+    /// The time from starting or continuing a run until its outcome, waits included. By default, a minute.
+    pub fn timeout(mut self, timeout: impl Into<Option<Duration>>) -> Builder {
+        self.0.timeout = timeout.into();
+        self
+    }
+
+    /// Whether contracts are checked while a program runs. The checks at load are always made.
+    pub fn contracts(mut self, contracts: Contracts) -> Builder {
+        self.0.contracts = contracts;
+        self
+    }
+
+    pub fn build(self) -> Engine {
+        Engine(Arc::new(self.0))
+    }
+}
+
+impl Default for Engine {
+    fn default() -> Engine {
+        Engine::builder().build()
+    }
+}
+
+impl Engine {
+    pub fn builder() -> Builder {
+        Builder(Settings {
+            registry: Arc::default(),
+            modules: ModuleRoot::default(),
+            limits: Limits::default(),
+            timeout: Some(Duration::from_secs(60)),
+            contracts: Contracts::Full,
+        })
+    }
+
+    /// Every method that a program may name.
+    pub fn catalogue(&self) -> &Catalogue {
+        &self.0.registry.catalogue
+    }
+
+    /// Makes every static check, and runs nothing. A program with holes is valid.
+    pub fn validate(&self, source: Source) -> Report {
+        self.analyse(source).into()
+    }
+
+    /// As [`Engine::validate`], for text that arrives in pieces.
+    pub fn validate_stream(&self, name: impl Into<String>) -> StreamValidator<'_> {
+        StreamValidator::new(llmol_compiler::Validator::new(name, self.catalogue(), &self.0.modules))
+    }
+
+    /// The defs and contracts of a valid program, and each effect that it can reach.
+    pub fn describe(&self, source: Source) -> Result<Description, Report> {
+        let analysis = self.analyse(source);
+        if report::is_valid(&analysis.diagnostics) { Ok(describe(&analysis)) } else { Err(analysis.into()) }
+    }
+
+    /// Validates and compiles. This is the only way to a program that can run.
+    pub fn load(&self, source: Source) -> Result<Program, Report> {
+        self.compile(self.analyse(source))
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.0
+    }
+
+    pub(crate) fn analyse(&self, source: Source) -> Analysis {
+        let mut analysis = llmol_compiler::check(source, self.catalogue(), &self.0.modules);
+        report::check_effects(&mut analysis);
+        analysis
+    }
+
+    pub(crate) fn compile(&self, mut analysis: Analysis) -> Result<Program, Report> {
+        let unfilled = analysis.holes.iter().map(|hole| {
+            let (name, filling) = (&hole.name, if hole.is_body { "an array of statements" } else { "an expression" });
+            let message = format!("The hole `?{name}` is not filled, so the program cannot run.");
+            analysis.sources.diagnostic(hole.at, Code::UnfilledHole, message, format!("Write {filling} in its place."))
+        });
+        let unfilled = unfilled.take(report::MAX_HOLES_LISTED).collect();
+        report::merge(&mut analysis, unfilled);
+        if !report::is_valid(&analysis.diagnostics) {
+            return Err(analysis.into());
+        }
+        match llmol_compiler::emit(&analysis.checked, self.0.contracts) {
+            Ok(code) => Ok(Program::new(self.clone(), code, analysis.into())),
+            Err(too_large) => {
+                let start = llmol_compiler::tree::Position { file: 0, line: 1, column: 1 };
+                let (message, fix) =
+                    (too_large.to_string(), "Split it into smaller defs, and pass bulk data as input.");
+                analysis.diagnostics.push(analysis.sources.diagnostic(start, Code::ProgramTooLarge, message, fix));
+                Err(analysis.into())
+            }
+        }
+    }
+}

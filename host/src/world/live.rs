@@ -1,0 +1,156 @@
+//! The real world.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::{Duration, Instant, SystemTime};
+
+use foldhash::HashSet;
+use llmol_vm::{Ask, Json, Request, RequestId};
+use serde::Serialize;
+use serde_json::json;
+
+use super::calls::Calls;
+use super::timers::{Throttles, Timers, duration};
+use super::{Next, Reply, Wait, WaitReason, World};
+use crate::registry::Registry;
+
+/// A run that needs an outside answer keeps going only for a timer that is due this soon.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+pub(crate) struct Live {
+    /// Results in the order in which they came about, so that no busy fiber starves another.
+    ready: VecDeque<(RequestId, Reply)>,
+    /// Those of `ready` that are no longer wanted.
+    withdrawn: HashSet<RequestId>,
+    timers: Timers,
+    throttles: Throttles,
+    calls: Calls,
+    /// What only someone outside can give.
+    waits: BTreeMap<RequestId, Wait>,
+    /// The checkpoints among `waits`.
+    stops: Vec<RequestId>,
+    batch_time: Option<Instant>,
+}
+
+impl Live {
+    pub fn new(registry: Arc<Registry>) -> Live {
+        Live {
+            ready: VecDeque::new(),
+            withdrawn: HashSet::default(),
+            timers: Timers::default(),
+            throttles: Throttles::default(),
+            calls: Calls::new(registry),
+            waits: BTreeMap::new(),
+            stops: Vec::new(),
+            batch_time: None,
+        }
+    }
+
+    pub fn wants_answer(&self, id: RequestId) -> bool {
+        self.waits.get(&id).is_some_and(|wait| wait.reason == WaitReason::Answer)
+    }
+
+    fn batch_time(&mut self) -> Instant {
+        *self.batch_time.get_or_insert_with(Instant::now)
+    }
+
+    fn reply(&mut self, id: RequestId, value: impl Serialize) {
+        self.ready.push_back((id, Ok(Json::encode(&value).expect("a scalar is JSON"))));
+    }
+
+    fn wait(&mut self, id: RequestId, target: &str, args: Json, reason: WaitReason) {
+        self.waits.insert(id, Wait { id, target: target.to_owned(), args, reason });
+    }
+
+    fn collect_due_timers(&mut self) {
+        if self.timers.earliest().is_some() {
+            let now = Instant::now();
+            while let Some(id) = self.timers.pop_due(now) {
+                self.reply(id, ());
+            }
+        }
+    }
+
+    /// The checkpoints are answered here already, since the VM hears of it only when the run is continued.
+    fn suspend(&mut self) -> Next {
+        let waiting = self.waits.values().cloned().collect();
+        for id in std::mem::take(&mut self.stops) {
+            self.waits.remove(&id);
+            self.reply(id, ());
+        }
+        Next::Suspend(waiting)
+    }
+}
+
+impl World for Live {
+    fn ask(&mut self, Request { id, ask }: Request) {
+        match ask {
+            Ask::Timer { ms } => {
+                let deadline = self.batch_time() + duration(ms);
+                self.timers.insert(id, deadline);
+            }
+            Ask::Throttle { key, per_second } => {
+                let now = self.batch_time();
+                self.timers.insert(id, self.throttles.take_turn(key, per_second, now));
+            }
+            Ask::Now => self.reply(id, SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64),
+            Ask::Random => self.reply(id, rand::random::<f64>()),
+            Ask::Uuid => self.reply(id, uuid::Builder::from_random_bytes(rand::random()).into_uuid().to_string()),
+            Ask::Checkpoint { stop: false, .. } => self.reply(id, ()),
+            Ask::Checkpoint { stop: true, label } => {
+                self.wait(id, "core.checkpoint", json!({ "label": label }).into(), WaitReason::Checkpoint);
+                self.stops.push(id);
+            }
+            Ask::Answer { args } => self.wait(id, "events.wait", args, WaitReason::Answer),
+            Ask::Call(call) => self.calls.start(id, call),
+        }
+    }
+
+    fn withdraw(&mut self, id: RequestId) {
+        if let Some(wait) = self.waits.remove(&id) {
+            if wait.reason == WaitReason::Checkpoint {
+                self.stops.retain(|&stop| stop != id);
+            }
+        } else if !self.timers.remove(id) && !self.calls.abort(id) {
+            self.withdrawn.insert(id);
+        }
+    }
+
+    fn end_batch(&mut self) {
+        self.batch_time = None;
+    }
+
+    fn next(&mut self) -> Next {
+        if !self.stops.is_empty() {
+            // Nothing polls the calls of a suspended run, so they end first. Their results keep.
+            return if self.calls.is_empty() { self.suspend() } else { Next::NotYet };
+        }
+        self.collect_due_timers();
+        while let Some((id, reply)) = self.ready.pop_front() {
+            if self.withdrawn.is_empty() || !self.withdrawn.remove(&id) {
+                return Next::Reply(id, reply);
+            }
+        }
+        let timer_is_near = || self.timers.earliest().is_some_and(|due| due <= Instant::now() + PATIENCE);
+        if self.waits.is_empty() || !self.calls.is_empty() || timer_is_near() { Next::NotYet } else { self.suspend() }
+    }
+
+    fn deadline(&self) -> Option<Instant> {
+        self.timers.earliest().filter(|_| self.stops.is_empty())
+    }
+
+    fn has_calls(&self) -> bool {
+        !self.calls.is_empty()
+    }
+
+    fn poll_calls(&mut self, context: &mut Context<'_>) -> Poll<()> {
+        self.calls.poll(context, |id, reply| self.ready.push_back((id, reply)))
+    }
+
+    fn wind_down(&mut self) {
+        self.timers = Timers::default();
+        self.waits.clear();
+        self.calls.abort_reads();
+    }
+}
