@@ -1,0 +1,204 @@
+//! The command line.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap_complete::Shell;
+
+use crate::problem::Fault;
+
+/// Checks and runs LLMOL programs. Output is JSON, one object a line.
+#[derive(Parser)]
+#[command(name = "llmol", bin_name = "llmol", version, disable_help_subcommand = true, arg_required_else_help = false)]
+pub struct Cli {
+    /// Write for a person, not as JSON. LLMOL_FORMAT=text does the same
+    #[arg(long, global = true)]
+    pub text: bool,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Validate a program, then run it
+    Run {
+        #[command(flatten)]
+        program: ProgramArgs,
+        #[command(flatten)]
+        run: RunArgs,
+    },
+    /// Make every static check, and run nothing
+    Validate {
+        #[command(flatten)]
+        program: ProgramArgs,
+        /// Answer each statement as it arrives
+        #[arg(long)]
+        stream: bool,
+    },
+    /// Print the syntax tree of each statement
+    Parse(FileArg),
+    /// Print the source with one statement a line, comments kept
+    Fmt {
+        #[command(flatten)]
+        source: FileArg,
+        /// Indent each statement over several lines
+        #[arg(long)]
+        pretty: bool,
+    },
+    /// Print a program as pseudocode, for review
+    Show(FileArg),
+    /// Print the bytecode of each function
+    Disasm {
+        #[command(flatten)]
+        program: ProgramArgs,
+        /// Which contracts to compile in
+        #[arg(long, value_enum, value_name = "MODE", default_value = "full")]
+        contracts: ContractsArg,
+    },
+    /// List the methods, or a program's defs, contracts and effects
+    Describe {
+        /// The program, or - for standard input
+        file: Option<PathBuf>,
+        #[command(flatten)]
+        modules: ModuleArgs,
+    },
+    /// Explain a topic, command, method, namespace or error code
+    Help {
+        /// Leave it out for a list
+        topic: Option<String>,
+    },
+    /// Print the language reference and the methods, as a prompt for a model
+    Spec,
+    /// Print the JSON Schema of a statement
+    Schema,
+    /// Print the version
+    Version,
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell that will read it
+        shell: Shell,
+    },
+    /// Run statements and expressions as they are typed
+    Repl {
+        #[command(flatten)]
+        modules: ModuleArgs,
+        #[command(flatten)]
+        run: RunArgs,
+    },
+}
+
+#[derive(Args)]
+pub struct FileArg {
+    /// The program, or - for standard input
+    pub file: PathBuf,
+}
+
+#[derive(Args)]
+pub struct ProgramArgs {
+    #[command(flatten)]
+    pub source: FileArg,
+    #[command(flatten)]
+    pub modules: ModuleArgs,
+}
+
+#[derive(Args)]
+pub struct ModuleArgs {
+    /// Modules must lie beneath this. By default the working folder if the program is in it, else the program's own
+    #[arg(long, value_name = "DIR")]
+    pub module_root: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    /// The value of $input
+    #[arg(long, value_name = "JSON", allow_negative_numbers = true)]
+    pub input: Option<String>,
+    /// A file that holds the value of $input, or - for standard input
+    #[arg(long, value_name = "FILE", conflicts_with = "input")]
+    pub input_file: Option<PathBuf>,
+    /// How to execute. This build has only the interpreter, and uses it for all three
+    #[arg(long, value_enum, default_value = "auto")]
+    pub tier: Tier,
+    /// Which contracts to check while running
+    #[arg(long, value_enum, value_name = "MODE", default_value = "full")]
+    pub contracts: ContractsArg,
+    /// Stop after this many steps: calls, passes of loops and like amounts of work
+    #[arg(long, value_name = "N")]
+    pub max_steps: Option<u64>,
+    /// Stop when values and frames take more than this, such as 512MiB
+    #[arg(long, value_name = "SIZE", value_parser = size, default_value = "4GiB")]
+    pub max_memory: usize,
+    /// Stop when calls nest deeper than this
+    #[arg(long, value_name = "N", default_value = "1000000")]
+    pub max_depth: u32,
+    /// Stop after this long, such as 500ms, 30s or 2h. A bare number is seconds
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Tier {
+    Interpreter,
+    Native,
+    Auto,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum ContractsArg {
+    Full,
+    Unproven,
+    None,
+}
+
+impl From<ContractsArg> for llmol::Contracts {
+    fn from(mode: ContractsArg) -> llmol::Contracts {
+        match mode {
+            // Nothing has been proved, so every contract is unproven.
+            ContractsArg::Full | ContractsArg::Unproven => llmol::Contracts::Full,
+            ContractsArg::None => llmol::Contracts::None,
+        }
+    }
+}
+
+pub fn environment_wants_text() -> Result<bool, Fault> {
+    match &*std::env::var_os("LLMOL_FORMAT").unwrap_or_default().to_string_lossy() {
+        "text" => Ok(true),
+        "json" | "" => Ok(false),
+        other => Err(Fault::usage(format!("LLMOL_FORMAT is `{other}`."), "Set it to json or text, or unset it.")),
+    }
+}
+
+fn size(text: &str) -> Result<usize, String> {
+    let bytes = parse_size::parse_size(text).map_err(|_| "write a size such as 64MiB, 2GB or 1048576")?;
+    Ok(usize::try_from(bytes).unwrap_or(usize::MAX))
+}
+
+fn duration(text: &str) -> Result<Duration, String> {
+    let parsed = match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => humantime::parse_duration(text).ok(),
+    };
+    parsed.ok_or_else(|| "write a duration such as 500ms, 30s or 2h".to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn the_commands_are_consistent() {
+        Cli::command().debug_assert();
+    }
+
+    #[test]
+    fn sizes_and_durations_read_as_people_write_them() {
+        assert_eq!(["64MiB", "64 MB", "1.5k", "7"].map(size), [64 << 20, 64_000_000, 1500, 7].map(Ok));
+        let millis = [500, 2000, 250, 90_000].map(Duration::from_millis).map(Ok);
+        assert_eq!(["500ms", "2", "0.25", "1m 30s"].map(duration), millis);
+        assert!(["", "-1", "lots"].into_iter().all(|text| size(text).is_err()));
+        assert!(["", "-1", "NaN", "inf", "soon"].into_iter().all(|text| duration(text).is_err()));
+    }
+}

@@ -1,0 +1,73 @@
+//! What each command does.
+
+mod describe;
+mod events;
+mod help;
+mod repl;
+mod run;
+mod validate;
+
+use std::path::Path;
+
+use clap::CommandFactory;
+use llmol::syntax::{self, Layout};
+use llmol::{Diagnostic, Source};
+use serde_json::json;
+
+use crate::args::{Cli, Command, ProgramArgs};
+use crate::console::Console;
+use crate::files;
+use crate::problem::{Exit, Fault};
+
+pub fn dispatch(command: Command, console: &mut Console) -> Result<Exit, Fault> {
+    match command {
+        Command::Run { program, run } => return run::run(&program, &run, console),
+        Command::Validate { program, stream: false } => return validate::whole(&program, console),
+        Command::Validate { program, stream: true } => return validate::stream(&program, console),
+        Command::Parse(source) => {
+            view(&source.file, syntax::parse)?.iter().for_each(|statement| console.line(statement));
+        }
+        Command::Fmt { source, pretty } => {
+            let layout = if pretty { Layout::Pretty } else { Layout::Canonical };
+            console.verbatim(view(&source.file, |source| syntax::format(source, layout))?.as_bytes());
+        }
+        Command::Show(source) => {
+            let text = view(&source.file, syntax::show)?;
+            console.say(&json!({ "text": text }), || &text);
+        }
+        Command::Disasm { program: ProgramArgs { source, modules }, contracts } => {
+            let engine = files::engine(&modules, &source.file)?.contracts(contracts.into()).build();
+            for listing in engine.load(files::source(&source.file)?)?.disassemble() {
+                console.say(&listing, || &listing);
+            }
+        }
+        Command::Describe { file: Some(file), modules } => describe::program(&file, &modules, console)?,
+        Command::Describe { file: None, .. } => describe::catalogue(console),
+        Command::Help { topic: Some(topic) } => help::topic(&topic, console)?,
+        Command::Help { topic: None } => help::overview(console),
+        Command::Spec => help::spec(console),
+        Command::Schema => {
+            let schema = syntax::schema();
+            console.say(&schema, || format!("{schema:#}"));
+        }
+        Command::Version => version(console),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "llmol", &mut script);
+            console.verbatim(&script);
+        }
+        Command::Repl { modules, run } => repl::repl(&modules, &run, console)?,
+    }
+    Ok(Exit::Done)
+}
+
+pub fn version(console: &mut Console) {
+    let version = env!("CARGO_PKG_VERSION");
+    console.say(&json!({ "name": "llmol", "version": version }), || format!("llmol {version}"));
+}
+
+/// One of the views that need only a program's syntax.
+fn view<T>(path: &Path, view: impl FnOnce(Source) -> Result<T, Vec<Diagnostic>>) -> Result<T, Fault> {
+    let source = files::source(path)?;
+    view(source.clone()).map_err(|diagnostics| Fault::Invalid(diagnostics, vec![source]))
+}

@@ -1,0 +1,98 @@
+//! Standard output and standard error, as JSON lines or as text.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, ErrorKind, StdoutLock, Write};
+
+use llmol::{Report, Source};
+use serde::Serialize;
+use tabwriter::TabWriter;
+
+use crate::excerpt;
+use crate::problem::{Exit, Problem};
+
+pub struct Console {
+    out: BufWriter<StdoutLock<'static>>,
+    text: bool,
+}
+
+impl Console {
+    pub fn new() -> Console {
+        Console { out: BufWriter::with_capacity(32 << 10, io::stdout().lock()), text: false }
+    }
+
+    /// Any one way of asking for text is enough.
+    pub fn set_text(&mut self, wanted: bool) {
+        self.text |= wanted;
+    }
+
+    pub fn is_text(&self) -> bool {
+        self.text
+    }
+
+    /// One fact: a line of JSON, or what `text` makes of it.
+    pub fn say<T: Display>(&mut self, json: &impl Serialize, text: impl FnOnce() -> T) {
+        if self.text { self.line(text().to_string().trim_end()) } else { self.json(json) }
+    }
+
+    pub fn json(&mut self, value: &impl Serialize) {
+        self.write(|out| {
+            serde_json::to_writer(&mut *out, value)?;
+            out.write_all(b"\n")
+        });
+    }
+
+    pub fn line(&mut self, text: impl Display) {
+        self.write(|out| writeln!(out, "{text}"));
+    }
+
+    pub fn verbatim(&mut self, bytes: &[u8]) {
+        self.write(|out| out.write_all(bytes));
+    }
+
+    pub fn flush(&mut self) {
+        self.write(Write::flush);
+    }
+
+    /// As text, it shows the line of `sources` that it is about.
+    pub fn problem<'a>(&mut self, problem: &Problem, sources: impl IntoIterator<Item = &'a Source>) {
+        self.flush();
+        self.complain(problem, sources);
+    }
+
+    pub fn diagnostics(&mut self, report: &Report) {
+        report.diagnostics().iter().for_each(|diagnostic| self.problem(&diagnostic.into(), report.sources()));
+    }
+
+    /// Further text about the last problem.
+    pub fn note(&mut self, text: &str) {
+        // With standard error gone there is nobody left to tell; the exit code still says what happened.
+        let _ = anstream::stderr().write_all(format!("{text}\n").as_bytes());
+    }
+
+    fn complain<'a>(&mut self, problem: &Problem, sources: impl IntoIterator<Item = &'a Source>) {
+        if self.text {
+            self.note(&excerpt::render(problem, sources));
+        } else {
+            let line = serde_json::to_string(problem).expect("a problem is plain JSON") + "\n";
+            let _ = io::stderr().write_all(line.as_bytes());
+        }
+    }
+
+    /// Output that nobody can read ends the process, as it ends other tools in a pipeline.
+    fn write(&mut self, write: impl FnOnce(&mut BufWriter<StdoutLock<'static>>) -> io::Result<()>) {
+        let Err(error) = write(&mut self.out) else { return };
+        if error.kind() == ErrorKind::BrokenPipe {
+            std::process::exit(Exit::BrokenPipe as i32);
+        }
+        let message = format!("Cannot write to standard output: {error}.");
+        self.complain(&Problem::new("UnwritableOutput", message, "Send the output somewhere else."), []);
+        std::process::exit(Exit::Usage as i32);
+    }
+}
+
+/// Aligns rows whose cells are separated by tabs.
+pub fn table(rows: impl IntoIterator<Item = String>) -> String {
+    let mut table = TabWriter::new(Vec::new());
+    rows.into_iter().try_for_each(|row| writeln!(table, "{row}")).expect("a Vec takes every write");
+    String::from_utf8_lossy(&table.into_inner().expect("a Vec takes every write")).into_owned()
+}

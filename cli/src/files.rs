@@ -1,0 +1,63 @@
+//! What the command line names: the program, its input and the folder of its modules.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use llmol::{Builder, Engine, Json, Source};
+
+use crate::args::{ModuleArgs, RunArgs};
+use crate::problem::Fault;
+
+const MAX_INPUT_BYTES: u64 = 1 << 30;
+
+pub fn is_stdin(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+/// What diagnostics call the file.
+pub fn name(path: &Path) -> String {
+    if is_stdin(path) { "<stdin>".to_owned() } else { path.display().to_string() }
+}
+
+pub fn open(path: &Path) -> Result<Box<dyn Read>, Fault> {
+    if is_stdin(path) {
+        return Ok(Box::new(io::stdin()));
+    }
+    Ok(Box::new(File::open(path).map_err(|why| Fault::unreadable(path, why))?))
+}
+
+pub fn source(path: &Path) -> Result<Source, Fault> {
+    llmol::read_source_from(name(path), open(path)?).map_err(|why| Fault::unreadable(path, why))
+}
+
+/// `$input`, for the program at `program`.
+pub fn input(args: &RunArgs, program: &Path) -> Result<Json, Fault> {
+    let parse = |text: &str| Json::parse(text.strip_prefix('\u{feff}').unwrap_or(text)).map_err(Fault::bad_input);
+    let Some(path) = &args.input_file else { return args.input.as_deref().map_or(Ok(Json::null()), parse) };
+    if is_stdin(path) && is_stdin(program) {
+        return Err(Fault::usage("Standard input cannot be both the program and its input.", "Put one in a file."));
+    }
+    let mut bytes = Vec::new();
+    open(path)?.take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes).map_err(|why| Fault::unreadable(path, why))?;
+    if bytes.len() as u64 > MAX_INPUT_BYTES {
+        return Err(Fault::unreadable(path, "an input may be 1 GiB at most"));
+    }
+    parse(&llmol::decode_text(bytes).map_err(|why| Fault::unreadable(path, why))?)
+}
+
+/// An engine for the program at `program`, with its module root.
+pub fn engine(args: &ModuleArgs, program: &Path) -> Result<Builder, Fault> {
+    let root = match &args.module_root {
+        Some(root) if root.is_dir() => root.clone(),
+        Some(root) => return Err(Fault::usage(format!("{} is not a folder.", root.display()), "Check --module-root.")),
+        None => folder_outside_working_folder(program).unwrap_or_else(|| ".".into()),
+    };
+    Ok(Engine::builder().module_root(root))
+}
+
+fn folder_outside_working_folder(program: &Path) -> Option<PathBuf> {
+    let program = program.canonicalize().ok().filter(|program| program.is_file())?;
+    let is_inside = Path::new(".").canonicalize().is_ok_and(|working| program.starts_with(working));
+    program.parent().filter(|_| !is_inside).map(Path::to_owned)
+}

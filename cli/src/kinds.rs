@@ -1,0 +1,69 @@
+//! The codes on standard error that do not come from the compiler: failures of a run, and of the command itself.
+
+use llmol::{Failed, Limit};
+
+pub struct Kind {
+    pub code: &'static str,
+    pub meaning: &'static str,
+    pub fix: &'static str,
+}
+
+macro_rules! kinds {
+    ($($code:ident $meaning:literal $fix:literal;)*) => {
+        pub static KINDS: &[Kind] = &[$(Kind { code: stringify!($code), meaning: $meaning, fix: $fix }),*];
+    };
+}
+
+kinds! {
+    TypeMismatch "An operator, method or statement got a value of a type that it does not take. Nothing is coerced."
+        "Convert the value first, with int(x), float(x) or str(x), or test it with type(x).";
+    MissingKey "An object lacks the key that was read."
+        "Where the key may be absent, write x.key ?? default or x?.key, or test has(x, 'key').";
+    IndexOutOfRange "An index is outside its array or string. Only a literal negative index counts from the end."
+        "Compare the index with len(x) first, or write x[i] ?? default.";
+    DivideByZero "The divisor of /, // or % is zero." "Test the divisor first.";
+    Overflow "A float result is not finite." "Keep the numbers in range, or use ints, which are exact.";
+    InvalidArgument "An argument has the right type, but a value that the method cannot use."
+        "See `llmol help METHOD` for what the method takes.";
+    ParseError "Text is not in the format that it was read as."
+        "Check the text, or call the method with `bind` and test IsSuccess.";
+    NoMatch "No case of a `match` fits the value." "Add a case for it, or the default case \"_\".";
+    AssertionError "The `cond` of an `assert` is falsy." "Mend what led to this state, or the assertion.";
+    ContractViolation "A @type, @shape, @pre, @post, @invariant or @throws does not hold. Data says which."
+        "For @pre or a param's type, mend the caller; otherwise the body or the contract.";
+    Timeout "A call took longer than its `timeout_ms`." "Raise `timeout_ms`, add `retry`, or handle the failure.";
+    Cancelled "The task that was awaited has been cancelled." "Await it with `bind` and test IsSuccess.";
+    UnknownToken "The token or id names no task or subscription of this run."
+        "Pass the Value of task.spawn or events.subscribe, bound with \"unwrap\":true.";
+    Deadlock "Every fiber waits for another one." "Break the cycle of awaits.";
+    InDoubt "A write failed in such a way that it may have happened. Data has the cause."
+        "Find out whether it happened before repeating it, or mark its line \"idempotent\":true if a repeat is harmless.";
+    PermissionDenied "The host does not allow this call with these arguments." "Stay within what the host grants.";
+    InternalError "llmol or a provider broke down." "Please report it, with the program and its input.";
+    LimitExceeded "The run reached its limit on steps, memory, depth or time, or one value grew too large."
+        "Look for a loop or recursion that never ends, or raise --max-steps, --max-memory, --max-depth or --timeout.";
+    Usage "The command line, or LLMOL_FORMAT, cannot be understood." "See `llmol help COMMAND`.";
+    UnreadableFile "A file named on the command line is missing, cannot be opened or is not UTF-8."
+        "Check its path, rights and encoding.";
+    UnwritableOutput "Standard output cannot be written to." "Check where it leads, and the space left there.";
+    InvalidInput "--input or --input-file is not exactly one strict JSON value."
+        "Remove comments and trailing commas, and put text in double quotes.";
+}
+
+pub fn named(code: &str) -> Option<&'static Kind> {
+    KINDS.iter().find(|kind| kind.code.eq_ignore_ascii_case(code))
+}
+
+pub fn fix_for(failed: &Failed) -> &'static str {
+    match failed.limit {
+        Some(Limit::Steps) => "Look for a loop that never ends, or raise --max-steps.",
+        Some(Limit::Memory) => "Keep less data at a time, or raise --max-memory.",
+        Some(Limit::Depth) => "Look for recursion that never ends, or raise --max-depth.",
+        Some(Limit::Time) => "Look for a loop or wait that never ends, or raise --timeout.",
+        Some(Limit::Size) => "Split the value into smaller ones.",
+        None => named(&failed.error.kind).map_or(
+            "Remove its cause, or handle it: put the line in a `try`, or call it with `bind` and test IsSuccess.",
+            |kind| kind.fix,
+        ),
+    }
+}
