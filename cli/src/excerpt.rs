@@ -9,14 +9,16 @@ use crate::problem::{Place, Problem};
 pub fn render<'a>(problem: &Problem, sources: impl IntoIterator<Item = &'a Source>) -> String {
     let level = if problem.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
     let mut group = Group::with_title(level.primary_title(&problem.message).id(&problem.code));
-    if let Some(Place { file, line, column, .. }) = &problem.place {
+    if let Some(Place { file, line, column, pointer }) = &problem.place {
         let (line, column) = (*line as usize, *column as usize);
         let source = sources.into_iter().find(|source| source.name == *file);
         group = match source
             .and_then(|source| source.text.trim_start_matches('\u{feff}').lines().nth(line.checked_sub(1)?))
         {
             Some(text) => {
-                let mark = AnnotationKind::Primary.span(word_at(text, column));
+                let whole_line = text.len() - text.trim_start().len()..text.len();
+                let is_whole = column == 1 && pointer.is_empty();
+                let mark = AnnotationKind::Primary.span(if is_whole { whole_line } else { word_at(text, column) });
                 group.element(Snippet::source(text).path(file).line_start(line).annotation(mark))
             }
             None => group.element(Origin::path(file).line(line).char_column(column)),
