@@ -9,7 +9,7 @@ use crate::text::described;
 use crate::value::Value;
 
 methods! {
-    "flow.range(start?: int, end?: int, step: int = 1) -> array<int>"
+    "flow.range(start: int = 0, end?: int, step: int = 1) -> array<int>"
         "range(end) or range(start, end, step?): the ints up to, not including, end." [InvalidArgument] => range;
 }
 
