@@ -12,7 +12,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use crate::code::Code;
 use crate::fault::{Cause, Fault};
 use crate::fibers::Fibers;
-use crate::machine::Machine;
+use crate::machine::{Machine, Raised};
 use crate::thread::{Link, Thread};
 use crate::value::Value;
 use crate::value::heap::{self, Reservation};
@@ -57,6 +57,8 @@ struct State<F> {
     steps: u64,
     constants: Vec<Value>,
     defined: Vec<bool>,
+    /// A run can pause between a raise and its handler's `Catch`.
+    raised: Raised,
     fibers: F,
     /// For each fiber its frames, outermost first.
     threads: Vec<Vec<SavedFrame>>,
@@ -103,7 +105,8 @@ pub(crate) fn save(machine: &mut Machine) -> Vec<u8> {
     let threads =
         machine.fibers.threads().map(|thread| save_thread(code, thread.map_or(&machine.thread, |own| own))).collect();
     let (constants, defined) = (machine.constants.to_vec(), machine.defined.to_vec());
-    let state = State { steps: heap::current().steps(), constants, defined, fibers: &machine.fibers, threads };
+    let raised = machine.raised.clone();
+    let state = State { steps: heap::current().steps(), constants, defined, raised, fibers: &machine.fibers, threads };
     let saved = postcard::to_stdvec(&state).expect("the state is plain data");
     let header = (MAGIC, VERSION, machine.program.fingerprint(), saved);
     let mut bytes = postcard::to_stdvec(&header).expect("the header is plain data");
@@ -136,7 +139,7 @@ pub(crate) fn load(machine: &mut Machine, bytes: &[u8]) -> Result<(), SnapshotEr
     ROOTS.set(roots);
     let state = postcard::from_bytes::<State<Fibers>>(state);
     let unused = ROOTS.take();
-    let State { steps, constants, defined, mut fibers, threads } = state?;
+    let State { steps, constants, defined, raised, mut fibers, threads } = state?;
 
     let code = &machine.program.code;
     let tables_fit = constants.len() == code.constants.len() && defined.len() == constants.len();
@@ -152,6 +155,7 @@ pub(crate) fn load(machine: &mut Machine, bytes: &[u8]) -> Result<(), SnapshotEr
         *own.unwrap_or(&mut machine.thread) = load_thread(code, frames, machine.max_depth)?;
     }
     (machine.constants, machine.defined, machine.fibers) = (constants.into(), defined.into(), fibers);
+    machine.raised = raised;
     heap::current().set_steps(steps);
     Ok(())
 }
