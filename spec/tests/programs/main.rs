@@ -1,0 +1,96 @@
+//! Runs the conformance programs, the samples and the reference's examples, and compares each with its comments.
+
+mod expectation;
+mod simulation;
+mod stub;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use expectation::{Expectation, Transcript};
+use libtest_mimic::{Arguments, Failed, Trial};
+use llmol::{Contracts, Engine, Json, Outcome, Program, Source};
+use llmol_compiler::Modules;
+use simulation::{Mode, simulate};
+
+/// A long program is saved and restored about this often; a short one, after every step.
+const RESTORES: u64 = 400;
+
+fn main() {
+    let files = [files_in("spec/conformance"), files_in("samples")];
+    let programs = files.into_iter().flatten().chain(reference_examples());
+    let trials = programs.map(|(name, source)| Trial::test(name, move || check(source)));
+    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit();
+}
+
+fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+/// The programs beneath a folder. Those in a `lib` folder are modules, which the others use.
+fn files_in(folder: &str) -> Vec<(String, Source)> {
+    let pattern = format!("{}/{folder}/**/*.jsonl", glob::Pattern::escape(repository().to_str().unwrap()));
+    let paths =
+        glob::glob(&pattern).unwrap().map(Result::unwrap).filter(|path| !path.parent().unwrap().ends_with("lib"));
+    let name = |path: &PathBuf| path.strip_prefix(repository()).unwrap().display().to_string();
+    let programs: Vec<_> = paths.map(|path| (name(&path), llmol::read_source(&path).unwrap())).collect();
+    assert!(!programs.is_empty(), "{folder} has no programs");
+    programs
+}
+
+fn reference_examples() -> impl Iterator<Item = (String, Source)> {
+    llmol_spec::TOPICS.iter().flat_map(|topic| {
+        topic.text.split("```jsonl\n").enumerate().skip(1).map(|(number, rest)| {
+            let name = format!("spec/reference/{}.md#{number}", topic.name);
+            (name.clone(), Source::new(name, rest.split_once("```").unwrap().0))
+        })
+    })
+}
+
+fn check(source: Source) -> Result<(), Failed> {
+    let expected = Expectation::read(&source)?;
+    let engine = Engine::builder().provider(stub::Stub)?.module_root(repository()).build();
+    let program = match engine.load(source.clone()) {
+        Ok(program) => program,
+        Err(report) => return expected.check_rejection(&report),
+    };
+
+    if !expected.virtual_time_only {
+        expected.check_run("through the library", &run(&program, &expected.input)?)?;
+    }
+
+    let analysis = llmol_compiler::check(source, engine.catalogue(), &Files);
+    let code = Arc::new(llmol_compiler::emit(&analysis.checked, Contracts::Full)?);
+    let (plain, steps) = simulate(&code, &expected.input, Mode::Plain)?;
+    expected.check_run("in virtual time", &plain)?;
+
+    for mode in [Mode::NoShortcuts, Mode::RestoredEvery(1 + steps / RESTORES)] {
+        let (other, other_steps) = simulate(&code, &expected.input, mode)?;
+        expected.check_run(&format!("{mode:?}"), &other)?;
+        if (&other, other_steps) != (&plain, steps) {
+            return Err(format!("{steps} steps gave {plain:?}\n{mode:?}: {other_steps} steps gave {other:?}").into());
+        }
+    }
+    Ok(())
+}
+
+fn run(program: &Program, input: &Json) -> Result<Transcript, Failed> {
+    let mut events = Vec::new();
+    let end = match program.run(input, |event| events.push(event))? {
+        Outcome::Completed(value) => Ok(value),
+        Outcome::Failed(failed) => Err(failed),
+        Outcome::Suspended(waits) => return Err(format!("suspended for {waits:?}").into()),
+    };
+    Ok(Transcript { events, end })
+}
+
+struct Files;
+
+impl Modules for Files {
+    fn load(&self, from: &str, path: &str) -> Result<Source, String> {
+        fs::canonicalize(Path::new(from).with_file_name(path))
+            .and_then(llmol::read_source)
+            .map_err(|why| why.to_string())
+    }
+}
