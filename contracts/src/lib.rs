@@ -4,4 +4,5 @@
 
 pub mod describe;
 pub mod effects;
+pub mod execute;
 pub mod prove;
