@@ -6,6 +6,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use clap_complete::Shell;
 
+use crate::access::AccessArgs;
 use crate::problem::Fault;
 
 /// Checks and runs LLMOL programs. Output is JSON, one object a line.
@@ -107,6 +108,8 @@ pub struct ModuleArgs {
     /// Modules must lie beneath this. By default the working folder if the program is in it, else the program's own
     #[arg(long, value_name = "DIR")]
     pub module_root: Option<PathBuf>,
+    #[command(flatten)]
+    pub access: AccessArgs,
 }
 
 #[derive(Args)]
@@ -126,14 +129,14 @@ pub struct RunArgs {
     /// Stop after this many steps: calls, passes of loops and like amounts of work
     #[arg(long, value_name = "N")]
     pub max_steps: Option<u64>,
-    /// Stop when values and frames take more than this, such as 512MiB
-    #[arg(long, value_name = "SIZE", value_parser = size, default_value = "4GiB")]
-    pub max_memory: usize,
-    /// Stop when calls nest deeper than this
-    #[arg(long, value_name = "N", default_value = "1000000")]
-    pub max_depth: u32,
+    /// Stop when values and frames take more than this, such as 512MiB. By default 4GiB
+    #[arg(long, value_name = "SIZE", value_parser = llmol::parse_size)]
+    pub max_memory: Option<usize>,
+    /// Stop when calls nest deeper than this. By default 1000000
+    #[arg(long, value_name = "N")]
+    pub max_depth: Option<u32>,
     /// Stop after this long, such as 500ms, 30s or 2h. A bare number is seconds
-    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    #[arg(long, value_name = "DURATION", value_parser = llmol::parse_duration)]
     pub timeout: Option<Duration>,
 }
 
@@ -169,19 +172,6 @@ pub fn environment_wants_text() -> Result<bool, Fault> {
     }
 }
 
-fn size(text: &str) -> Result<usize, String> {
-    let bytes = parse_size::parse_size(text).map_err(|_| "write a size such as 64MiB, 2GB or 1048576")?;
-    Ok(usize::try_from(bytes).unwrap_or(usize::MAX))
-}
-
-fn duration(text: &str) -> Result<Duration, String> {
-    let parsed = match text.parse() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => humantime::parse_duration(text).ok(),
-    };
-    parsed.ok_or_else(|| "write a duration such as 500ms, 30s or 2h".to_owned())
-}
-
 #[cfg(test)]
 mod tests {
     use clap::CommandFactory;
@@ -191,14 +181,5 @@ mod tests {
     #[test]
     fn the_commands_are_consistent() {
         Cli::command().debug_assert();
-    }
-
-    #[test]
-    fn sizes_and_durations_read_as_people_write_them() {
-        assert_eq!(["64MiB", "64 MB", "1.5k", "7"].map(size), [64 << 20, 64_000_000, 1500, 7].map(Ok));
-        let millis = [500, 2000, 250, 90_000].map(Duration::from_millis).map(Ok);
-        assert_eq!(["500ms", "2", "0.25", "1m 30s"].map(duration), millis);
-        assert!(["", "-1", "lots"].into_iter().all(|text| size(text).is_err()));
-        assert!(["", "-1", "NaN", "inf", "soon"].into_iter().all(|text| duration(text).is_err()));
     }
 }

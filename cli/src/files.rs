@@ -4,8 +4,9 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use llmol::{Builder, Engine, Json, Source};
+use llmol::{Builder, Json, Source};
 
+use crate::access;
 use crate::args::{ModuleArgs, RunArgs};
 use crate::problem::Fault;
 
@@ -46,14 +47,17 @@ pub fn input(args: &RunArgs, program: &Path) -> Result<Json, Fault> {
     parse(&llmol::decode_text(bytes).map_err(|why| Fault::unreadable(path, why))?)
 }
 
-/// An engine for the program at `program`, with its module root.
+/// An engine for the program at `program`, with its module root and the standard providers.
 pub fn engine(args: &ModuleArgs, program: &Path) -> Result<Builder, Fault> {
-    let root = match &args.module_root {
-        Some(root) if root.is_dir() => root.clone(),
-        Some(root) => return Err(Fault::usage(format!("{} is not a folder.", root.display()), "Check --module-root.")),
-        None => folder_outside_working_folder(program).unwrap_or_else(|| ".".into()),
-    };
-    Ok(Engine::builder().module_root(root))
+    Ok(access::engine(&args.access.config()?)?.module_root(module_root(args, program)?))
+}
+
+pub fn module_root(args: &ModuleArgs, program: &Path) -> Result<PathBuf, Fault> {
+    match &args.module_root {
+        Some(root) if root.is_dir() => Ok(root.clone()),
+        Some(root) => Err(Fault::usage(format!("{} is not a folder.", root.display()), "Check --module-root.")),
+        None => Ok(folder_outside_working_folder(program).unwrap_or_else(|| ".".into())),
+    }
 }
 
 fn folder_outside_working_folder(program: &Path) -> Option<PathBuf> {

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::path::Path;
 
-use llmol::{Diagnostic, Failed, Report, Severity, Source};
+use llmol::{Code, Diagnostic, Failed, Report, Severity, Source};
 use serde::Serialize;
 
 use crate::console::Console;
@@ -16,6 +16,7 @@ pub enum Exit {
     Usage = 2,
     Invalid = 4,
     Suspended = 5,
+    Denied = 6,
     Limit = 7,
     Internal = 70,
     /// What a shell reports for a process that SIGPIPE has killed.
@@ -108,7 +109,7 @@ impl Fault {
             }
             Fault::Invalid(diagnostics, sources) => {
                 diagnostics.iter().for_each(|diagnostic| console.problem(&diagnostic.into(), &sources));
-                Exit::Invalid
+                if diagnostics.iter().any(|it| it.code == Code::MissingGrant) { Exit::Denied } else { Exit::Invalid }
             }
         }
     }

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use llmol_compiler::Analysis;
-use llmol_compiler::tree::{Callee, Checked, Clause, Def};
+use llmol_compiler::tree::{Callee, Checked, Clause, Def, Position};
 use llmol_vm::Json;
 use llmol_vm::methods::{Effect, Signature};
 use serde::Serialize;
 
-use crate::effects::graph::{Graph, Node};
+use crate::effects::graph::{Graph, Node, Route};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Description {
@@ -16,7 +16,7 @@ pub struct Description {
     pub defs: Vec<DefDescription>,
     /// Each method that a run can reach and that is not pure, by name.
     pub effects: Vec<ReachedEffect>,
-    /// The namespaces of the providers among them.
+    /// The namespaces of the providers among them. A host narrows these to the names of its grants.
     pub grants: BTreeSet<String>,
 }
 
@@ -26,6 +26,9 @@ pub struct ReachedEffect {
     pub effect: Effect,
     /// A shortest chain of calls that leads there.
     pub via: String,
+    /// Where that chain starts.
+    #[serde(skip)]
+    pub at: Position,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -92,9 +95,14 @@ pub fn describe(analysis: &Analysis) -> Description {
             def.deterministic &= signature.deterministic;
             def.reaches.push(signature.name.clone());
         }
-        if routes.from(Node::Main).is_some() {
+        if let Some(Route { at, .. }) = routes.from(Node::Main) {
             let via = graph.chain(&routes, Node::Main);
-            description.effects.push(ReachedEffect { target: signature.name.clone(), effect: signature.effect, via });
+            description.effects.push(ReachedEffect {
+                target: signature.name.clone(),
+                effect: signature.effect,
+                via,
+                at,
+            });
             if let Callee::Foreign(_) = effect {
                 description.grants.insert(signature.namespace().to_owned());
             }

@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use llmol_compiler::{Analysis, Catalogue, Code, Contracts, Source};
 use llmol_contracts::describe::{Description, describe};
-use llmol_providers::Provider;
-use llmol_vm::Limits;
+use llmol_providers::{Provider, Unavailable};
+use llmol_vm::{Limits, Listing};
 
-use crate::Program;
 use crate::files::ModuleRoot;
 use crate::registry::{BadProvider, Registry};
 use crate::report::{self, Report, StreamValidator};
+use crate::{BadConfig, Config, Program, admission, standard};
 
 /// Providers, a module root and limits. It is cheap to clone and can be shared between threads.
 #[derive(Clone)]
@@ -33,8 +33,34 @@ pub(crate) struct Settings {
 impl Builder {
     /// Offers one more namespace of methods.
     pub fn provider(mut self, provider: impl Provider) -> Result<Builder, BadProvider> {
-        Arc::get_mut(&mut self.0.registry).expect("only a built engine shares its registry").add(provider)?;
+        self.registry().add(provider)?;
         Ok(self)
+    }
+
+    /// Offers a namespace whose provider is built only once a program names it.
+    pub fn lazy_provider<P: Provider>(
+        mut self,
+        namespace: &str,
+        build: impl FnOnce() -> Result<P, Unavailable> + Send + 'static,
+    ) -> Result<Builder, BadProvider> {
+        self.registry().add_lazy(namespace, build)?;
+        Ok(self)
+    }
+
+    /// Offers the standard providers, with the grants, secrets and limits of `config`. Providers of the host's own
+    /// that `config` grants come before this.
+    pub fn standard_providers(mut self, config: &Config) -> Result<Builder, BadConfig> {
+        standard::install(self.registry(), config)?;
+        let Settings { limits, timeout, .. } = &mut self.0;
+        limits.steps = config.max_steps.or(limits.steps);
+        limits.memory = config.max_memory.unwrap_or(limits.memory);
+        limits.depth = config.max_depth.unwrap_or(limits.depth);
+        *timeout = config.timeout.or(*timeout);
+        Ok(self)
+    }
+
+    fn registry(&mut self) -> &mut Registry {
+        Arc::get_mut(&mut self.0.registry).expect("only a built engine shares its registry")
     }
 
     /// Lets programs `use` the modules beneath this folder. Neither `..` nor a link leads out of it.
@@ -101,12 +127,32 @@ impl Engine {
     /// The defs and contracts of a valid program, and each effect that it can reach.
     pub fn describe(&self, source: Source) -> Result<Description, Report> {
         let analysis = self.analyse(source);
-        if report::is_valid(&analysis.diagnostics) { Ok(describe(&analysis)) } else { Err(analysis.into()) }
+        if !report::is_valid(&analysis.diagnostics) {
+            return Err(analysis.into());
+        }
+        let mut description = describe(&analysis);
+        let needs = admission::needs(&self.0.registry, &description.effects);
+        description.grants = needs.into_iter().map(|(need, _)| need.name).collect();
+        Ok(description)
     }
 
-    /// Validates and compiles. This is the only way to a program that can run.
+    /// Validates, checks the grants and compiles. This is the only way to a program that can run.
     pub fn load(&self, source: Source) -> Result<Program, Report> {
-        self.compile(self.analyse(source))
+        self.admit(self.analyse(source))
+    }
+
+    /// The bytecode of a valid program. It needs no grant, since nothing can run.
+    pub fn disassemble(&self, source: Source) -> Result<Vec<Listing>, Report> {
+        Ok(self.compile(self.analyse(source))?.disassemble())
+    }
+
+    /// Compiles a program that has its grants. What is wrong with the program itself is reported first, and alone.
+    pub(crate) fn admit(&self, mut analysis: Analysis) -> Result<Program, Report> {
+        if analysis.holes.is_empty() && report::is_valid(&analysis.diagnostics) {
+            let obstacles = admission::obstacles(&self.0.registry, &analysis);
+            report::merge(&mut analysis, obstacles);
+        }
+        self.compile(analysis)
     }
 
     pub(crate) fn settings(&self) -> &Settings {

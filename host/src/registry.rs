@@ -1,12 +1,12 @@
 //! The providers of an engine, by namespace.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashSet};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use llmol_compiler::Catalogue;
-use llmol_providers::{Call, Provider};
+use llmol_providers::{Call, Failure, Grants, Need, Provider, Secrets, Unavailable};
 use llmol_vm::methods::{BUILT_IN_NAMESPACES, Effect, Param, Signature};
 use llmol_vm::types::Types;
 
@@ -33,11 +33,21 @@ pub enum BadProvider {
 }
 
 /// [`Provider`] as a trait object.
-pub(crate) trait AnyProvider: Send + Sync {
+trait AnyProvider: Send + Sync {
+    fn needs(&self, method: &str) -> Option<Need>;
+    fn ready(&self) -> Result<(), Unavailable>;
     fn call<'a>(&'a self, call: &'a Call) -> BoxFuture<'a, Reply>;
 }
 
 impl<P: Provider> AnyProvider for P {
+    fn needs(&self, method: &str) -> Option<Need> {
+        Provider::needs(self, method)
+    }
+
+    fn ready(&self) -> Result<(), Unavailable> {
+        Provider::ready(self)
+    }
+
     fn call<'a>(&'a self, call: &'a Call) -> BoxFuture<'a, Reply> {
         Provider::call(self, call).boxed()
     }
@@ -46,25 +56,75 @@ impl<P: Provider> AnyProvider for P {
 #[derive(Default)]
 pub(crate) struct Registry {
     pub catalogue: Catalogue,
-    providers: HashMap<String, Arc<dyn AnyProvider>>,
+    pub grants: Arc<Grants>,
+    pub secrets: Arc<Secrets>,
+    /// Each is filled by the time the catalogue has its methods.
+    providers: HashMap<String, Slot>,
 }
+
+type Slot = Arc<OnceLock<Box<dyn AnyProvider>>>;
 
 impl Registry {
     pub fn add(&mut self, provider: impl Provider) -> Result<(), BadProvider> {
         let (namespace, methods) = (provider.namespace().to_owned(), provider.methods());
-        if BUILT_IN_NAMESPACES.contains(&&*namespace) || self.providers.contains_key(&namespace) {
-            return Err(BadProvider::NamespaceTaken(namespace));
-        }
+        self.reserve(&namespace)?.get_or_init(|| Box::new(provider));
         check_methods(&namespace, &methods)?;
         self.catalogue.add(&namespace, methods);
-        self.providers.insert(namespace, Arc::new(provider));
         Ok(())
     }
 
-    /// `target` comes from a program that was checked against this registry's catalogue.
-    pub fn provider_of(&self, target: &str) -> Arc<dyn AnyProvider> {
-        self.providers[target.split_once('.').map_or(target, |(namespace, _)| namespace)].clone()
+    /// `build` runs once, when a program first names the namespace, on the thread that checks that program.
+    pub fn add_lazy<P: Provider>(
+        &mut self,
+        namespace: &str,
+        build: impl FnOnce() -> Result<P, Unavailable> + Send + 'static,
+    ) -> Result<(), BadProvider> {
+        let (slot, name) = (self.reserve(namespace)?, namespace.to_owned());
+        self.catalogue.add_lazy(namespace, move || {
+            let provider = build()?;
+            let methods = provider.methods();
+            check_methods(&name, &methods).map_err(|why| {
+                Unavailable::new(format!("The provider `{name}` cannot be used: {why}."), "Mend the provider.")
+            })?;
+            slot.get_or_init(|| Box::new(provider));
+            Ok(methods.into_iter().map(Arc::new).collect())
+        });
+        Ok(())
     }
+
+    fn reserve(&mut self, namespace: &str) -> Result<Slot, BadProvider> {
+        if BUILT_IN_NAMESPACES.contains(&namespace) || self.providers.contains_key(namespace) {
+            return Err(BadProvider::NamespaceTaken(namespace.to_owned()));
+        }
+        Ok(self.providers.entry(namespace.to_owned()).or_default().clone())
+    }
+
+    /// `target` comes from a program that was checked against this registry's catalogue. A built-in one has none.
+    fn provider_of(&self, target: &str) -> Option<&dyn AnyProvider> {
+        self.providers.get(namespace_of(target))?.get().map(Box::as_ref)
+    }
+
+    pub fn need_of(&self, target: &str) -> Option<Need> {
+        self.provider_of(target)?.needs(target.split_once('.')?.1)
+    }
+
+    pub fn ready(&self, target: &str) -> Result<(), Unavailable> {
+        self.provider_of(target).map_or(Ok(()), AnyProvider::ready)
+    }
+
+    /// The one way to a provider: nothing passes without its grant, and no secret comes back.
+    pub async fn call(&self, call: &Call) -> Reply {
+        let target = call.target();
+        if let Some(need) = self.need_of(target).filter(|need| !self.grants.meet(need)) {
+            return Err(Failure::new("PermissionDenied", format!("{target} needs `{need}`")));
+        }
+        let provider = self.provider_of(target).expect("the checker found the method in the catalogue");
+        self.secrets.scrub_reply(provider.call(call).await)
+    }
+}
+
+pub(crate) fn namespace_of(target: &str) -> &str {
+    target.split_once('.').map_or(target, |(namespace, _)| namespace)
 }
 
 fn check_methods(namespace: &str, methods: &[Signature]) -> Result<(), BadProvider> {

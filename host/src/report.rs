@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use llmol_compiler::{Analysis, Diagnostic, Hole, Severity, Source, Validator, Verdict};
+use llmol_compiler::{Analysis, Code, Diagnostic, Hole, Severity, Source, Validator, Verdict};
 
 pub(crate) const MAX_HOLES_LISTED: usize = 100;
 
@@ -18,6 +18,11 @@ impl Report {
     /// Whether there is no error. There may be warnings.
     pub fn is_valid(&self) -> bool {
         is_valid(&self.diagnostics)
+    }
+
+    /// Whether the program is sound, and was refused only for want of grants.
+    pub fn lacks_grants(&self) -> bool {
+        self.diagnostics.iter().any(|diagnostic| diagnostic.code == Code::MissingGrant)
     }
 
     /// Ordered by file and place.

@@ -105,7 +105,7 @@ impl Session {
         self.restore_names(&mut analysis.checked, line);
         return_names(&mut analysis, line);
 
-        let program = self.engine.compile(analysis)?;
+        let program = self.engine.admit(analysis)?;
         let mut outcome = program.run(&self.input, observer).expect("the input was accepted at the start");
         if let Outcome::Completed(value) = &mut outcome
             && let Some(values) = value.decode::<BTreeMap<String, _>>().ok().and_then(|mut result| result.remove(NAMES))

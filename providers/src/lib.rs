@@ -6,10 +6,19 @@
 #![forbid(unsafe_code)]
 
 mod call;
+mod grants;
+mod hosts;
+mod secrets;
+#[cfg(feature = "web")]
+pub mod web;
 
 pub use call::{Call, WriteKey};
+pub use grants::{BadGrant, Grant, Grants, Need};
+pub use hosts::HostPattern;
+pub use llmol_vm::methods::Unavailable;
 pub use llmol_vm::methods::{BadDeclaration, Effect, Param, Signature};
 pub use llmol_vm::{Failure, Json};
+pub use secrets::{SecretGrant, Secrets};
 
 /// A namespace of methods, such as `http`. One provider serves every run of its engine, concurrently.
 ///
@@ -46,6 +55,17 @@ pub trait Provider: Send + Sync + 'static {
 
     /// Asked once, when the provider is registered. Each name starts with the namespace.
     fn methods(&self) -> Vec<Signature>;
+
+    /// The grant without which `method` may not be called. By default there is none: a host that registers its own
+    /// provider means it to be used.
+    fn needs(&self, _method: &str) -> Option<Need> {
+        None
+    }
+
+    /// Whether it can work on this machine. Asked when a program that reaches it, and has its grants, is loaded.
+    fn ready(&self) -> Result<(), Unavailable> {
+        Ok(())
+    }
 
     /// Carries out one call of one of [`Provider::methods`].
     ///

@@ -2,21 +2,23 @@
 
 use std::path::Path;
 
-use llmol::{DefDescription, Description, Effect, Engine, Param, Signature};
+use llmol::{DefDescription, Description, Effect, Param, Signature};
 use serde::Serialize;
 
 use crate::args::ModuleArgs;
 use crate::console::{Console, table};
-use crate::files;
 use crate::problem::Fault;
+use crate::{access, files};
 
 #[derive(Serialize)]
 struct Methods<'a> {
     methods: &'a [&'a Signature],
 }
 
-pub fn catalogue(console: &mut Console) {
-    methods(&Engine::default().catalogue().signatures().collect::<Vec<_>>(), console);
+pub fn catalogue(modules: &ModuleArgs, console: &mut Console) -> Result<(), Fault> {
+    let engine = access::engine(&modules.access.config()?)?.build();
+    methods(&engine.catalogue().signatures().collect::<Vec<_>>(), console);
+    Ok(())
 }
 
 pub fn methods(methods: &[&Signature], console: &mut Console) {

@@ -1,11 +1,12 @@
 //! `help` and `spec`: the reference, the commands, the methods and the codes.
 
-use llmol::{Code, Effect, Engine, Signature};
+use llmol::{Code, Effect, Signature};
 use llmol_spec::{TOPICS, Topic};
 use serde::Serialize;
 use serde_json::json;
 
 use super::describe;
+use crate::access;
 use crate::console::{Console, table};
 use crate::kinds::{self, KINDS};
 use crate::problem::Fault;
@@ -32,7 +33,7 @@ pub fn overview(console: &mut Console) {
 }
 
 pub fn topic(name: &str, console: &mut Console) -> Result<(), Fault> {
-    let engine = Engine::default();
+    let engine = access::bare_engine();
     let methods: Vec<_> = engine.catalogue().signatures().collect();
     let namespace: Vec<_> = methods.iter().copied().filter(|method| method.namespace() == name).collect();
     let mut explain =
@@ -94,7 +95,7 @@ fn unknown(name: &str, methods: &[&Signature]) -> Fault {
 }
 
 pub fn spec(console: &mut Console) {
-    let engine = Engine::default();
+    let engine = access::bare_engine();
     let mut methods: Vec<_> = engine.catalogue().signatures().collect();
     methods.sort_by_key(|method| (method.effect != Effect::Pure, method.namespace()));
 

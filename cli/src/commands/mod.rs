@@ -37,12 +37,12 @@ pub fn dispatch(command: Command, console: &mut Console) -> Result<Exit, Fault> 
         }
         Command::Disasm { program: ProgramArgs { source, modules }, contracts } => {
             let engine = files::engine(&modules, &source.file)?.contracts(contracts.into()).build();
-            for listing in engine.load(files::source(&source.file)?)?.disassemble() {
+            for listing in engine.disassemble(files::source(&source.file)?)? {
                 console.say(&listing, || &listing);
             }
         }
         Command::Describe { file: Some(file), modules } => describe::program(&file, &modules, console)?,
-        Command::Describe { file: None, .. } => describe::catalogue(console),
+        Command::Describe { file: None, modules } => describe::catalogue(&modules, console)?,
         Command::Help { topic: Some(topic) } => help::topic(&topic, console)?,
         Command::Help { topic: None } => help::overview(console),
         Command::Spec => help::spec(console),

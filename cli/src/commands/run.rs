@@ -8,8 +8,11 @@ use serde::Serialize;
 use super::events::EventPrinter;
 use crate::args::{ModuleArgs, ProgramArgs, RunArgs};
 use crate::console::{Console, table};
-use crate::files;
 use crate::problem::{Exit, Fault, Problem};
+use crate::{access, files};
+
+const DEFAULT_MEMORY: usize = (u32::MAX as usize).saturating_add(1);
+const DEFAULT_DEPTH: u32 = 1_000_000;
 
 /// Without `completed`, whose value is JSON text already and may be large.
 #[derive(Serialize)]
@@ -18,6 +21,7 @@ enum Status<'a> {
     Failed { error: &'a Failure, trace: &'a [TraceFrame] },
     Suspended { waiting: &'a [Wait] },
     Invalid { errors: usize },
+    Denied { errors: usize },
 }
 
 pub fn run(
@@ -40,16 +44,27 @@ pub fn run(
 }
 
 pub fn engine(modules: &ModuleArgs, args: &RunArgs, program: &Path) -> Result<Engine, Fault> {
-    let limits = Limits { steps: args.max_steps, memory: args.max_memory, depth: args.max_depth };
-    Ok(files::engine(modules, program)?.limits(limits).timeout(args.timeout).contracts(args.contracts.into()).build())
+    let config = modules.access.config()?;
+    let limits = Limits {
+        steps: args.max_steps.or(config.max_steps),
+        memory: args.max_memory.or(config.max_memory).unwrap_or(DEFAULT_MEMORY),
+        depth: args.max_depth.or(config.max_depth).unwrap_or(DEFAULT_DEPTH),
+    };
+    let builder = access::engine(&config)?.module_root(files::module_root(modules, program)?);
+    Ok(builder.limits(limits).timeout(args.timeout.or(config.timeout)).contracts(args.contracts.into()).build())
 }
 
 pub fn reject(report: &Report, console: &mut Console) -> Exit {
     console.diagnostics(report);
+    let errors = count(report, Severity::Error);
+    let (status, exit) = match report.lacks_grants() {
+        true => (Status::Denied { errors }, Exit::Denied),
+        false => (Status::Invalid { errors }, Exit::Invalid),
+    };
     if !console.is_text() {
-        console.json(&Status::Invalid { errors: count(report, Severity::Error) });
+        console.json(&status);
     }
-    Exit::Invalid
+    exit
 }
 
 pub fn count(report: &Report, severity: Severity) -> usize {

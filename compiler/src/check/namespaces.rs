@@ -73,7 +73,9 @@ impl<'d> Checker<'d, '_> {
         if BUILT_IN_NAMESPACES.contains(&name) {
             return;
         }
-        if catalogue.provider(name).is_none() {
+        if let Some(why) = catalogue.unavailable(name) {
+            self.report(node.at(), Code::UnknownProvider, &why.message, &why.fix);
+        } else if catalogue.provider(name).is_none() {
             let all = || {
                 format!(
                     "Its providers are: {}. The methods of core and flow need no `use`.",

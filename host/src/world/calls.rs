@@ -14,7 +14,7 @@ use llmol_vm::{Failure, ForeignCall, RequestId};
 
 use super::Reply;
 use super::timers::duration;
-use crate::registry::{AnyProvider, Registry};
+use crate::registry::Registry;
 
 /// The calls are polled by the run itself, not spawned: no call outlives its run, and none changes threads.
 pub(super) struct Calls {
@@ -36,12 +36,12 @@ impl Calls {
     }
 
     pub fn start(&mut self, id: RequestId, request: ForeignCall) {
-        let provider = self.registry.provider_of(&request.target);
+        let registry = self.registry.clone();
         let (abort, registration) = AbortHandle::new_pair();
         self.flights.insert(id, Flight { abort, write: request.write });
         let timeout_ms = request.timeout_ms;
         let call = Call::new(request, *self.run.get_or_insert_with(rand::random));
-        let attempt = async move { (id, attempt(&*provider, &call, timeout_ms).await) };
+        let attempt = async move { (id, attempt(&registry, &call, timeout_ms).await) };
         self.futures.push(Abortable::new(attempt.boxed(), registration));
     }
 
@@ -71,8 +71,8 @@ impl Calls {
     }
 }
 
-async fn attempt(provider: &dyn AnyProvider, call: &Call, timeout_ms: Option<f64>) -> Reply {
-    let guarded = AssertUnwindSafe(async { provider.call(call).await }).catch_unwind();
+async fn attempt(registry: &Registry, call: &Call, timeout_ms: Option<f64>) -> Reply {
+    let guarded = AssertUnwindSafe(registry.call(call)).catch_unwind();
     let ended = match timeout_ms {
         None => guarded.await,
         Some(ms) => tokio::time::timeout(duration(ms), guarded).await.unwrap_or_else(|_| {

@@ -12,7 +12,7 @@ use foldhash::HashMap;
 pub use effects::EffectMethod;
 pub use higher_order::HigherOrder;
 pub use pure::PureMethod;
-pub use signature::{BadDeclaration, Effect, Param, Signature};
+pub use signature::{BadDeclaration, Effect, Param, Signature, Unavailable};
 
 /// The namespaces that need no `use`.
 pub const BUILT_IN_NAMESPACES: [&str; 5] = ["core", "local", "flow", "task", "events"];

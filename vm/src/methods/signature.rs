@@ -64,6 +64,20 @@ pub struct BadDeclaration {
     why: &'static str,
 }
 
+/// Why a provider that the host names cannot be had: two sentences for a diagnostic.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message} {fix}")]
+pub struct Unavailable {
+    pub message: String,
+    pub fix: String,
+}
+
+impl Unavailable {
+    pub fn new(message: impl Into<String>, fix: impl Into<String>) -> Unavailable {
+        Unavailable { message: message.into(), fix: fix.into() }
+    }
+}
+
 impl Signature {
     /// Reads a declaration such as `core.slice(x: string|array, start: int, end?: int) -> string|array`.
     /// A parameter is `name: T`, `name?: T`, `name: T = JSON` or `...name: T`. The method starts out as a write.

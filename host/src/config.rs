@@ -1,0 +1,122 @@
+//! What a host grants and how it sets up the standard providers: the content of a `--config` file.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fs, io};
+
+use llmol_providers::{Grants, SecretGrant};
+use serde::{Deserialize, Deserializer, de};
+
+use crate::decode_text;
+
+/// The default grants nothing. Each key is named after its flag; a provider's settings are a table of their own.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[non_exhaustive]
+pub struct Config {
+    pub allow: Grants,
+    #[serde(alias = "secrets")]
+    pub secret: Vec<SecretGrant>,
+    #[serde(alias = "max_steps")]
+    pub max_steps: Option<u64>,
+    #[serde(alias = "max_memory", deserialize_with = "size")]
+    pub max_memory: Option<usize>,
+    #[serde(alias = "max_depth")]
+    pub max_depth: Option<u32>,
+    #[serde(deserialize_with = "duration")]
+    pub timeout: Option<Duration>,
+    /// Where the file lies. The relative paths in it start here.
+    #[serde(skip)]
+    pub folder: PathBuf,
+}
+
+/// Why a [`Config`] cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum BadConfig {
+    #[error(transparent)]
+    Unreadable(#[from] io::Error),
+    #[error("line {line}: {message}")]
+    Invalid { line: usize, message: String },
+    #[error("`{name}` is granted, but there is no such provider; the providers are: {}", known.join(", "))]
+    UnknownGrant { name: String, known: Vec<String> },
+    #[error(transparent)]
+    Provider(#[from] crate::BadProvider),
+}
+
+impl Config {
+    /// Reads TOML. Its relative paths start in the working folder.
+    pub fn parse(text: &str) -> Result<Config, BadConfig> {
+        toml::from_str(text).map_err(|error| {
+            let line = 1 + text[..error.span().map_or(0, |span| span.start)].matches('\n').count();
+            BadConfig::Invalid { line, message: error.message().to_owned() }
+        })
+    }
+
+    /// Reads a TOML file. Its relative paths start in its own folder.
+    pub fn read(path: &Path) -> Result<Config, BadConfig> {
+        let mut config = Config::parse(&decode_text(fs::read(path)?)?)?;
+        config.folder = path.parent().unwrap_or(path).to_owned();
+        config.allow.relative_to(&config.folder);
+        Ok(config)
+    }
+}
+
+/// Bytes, as a person writes them: `64MiB`, `2GB`, `1048576`.
+pub fn parse_size(text: &str) -> Result<usize, &'static str> {
+    let bytes = parse_size::parse_size(text).map_err(|_| "write a size such as 64MiB, 2GB or 1048576")?;
+    Ok(usize::try_from(bytes).unwrap_or(usize::MAX))
+}
+
+/// `500ms`, `1m 30s`, or a bare number of seconds.
+pub fn parse_duration(text: &str) -> Result<Duration, &'static str> {
+    let parsed = match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => humantime::parse_duration(text).ok(),
+    };
+    parsed.ok_or("write a duration such as 500ms, 30s or 2h")
+}
+
+fn size<'de, D: Deserializer<'de>>(from: D) -> Result<Option<usize>, D::Error> {
+    parse_size(&as_flag(from)?).map(Some).map_err(de::Error::custom)
+}
+
+fn duration<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>, D::Error> {
+    parse_duration(&as_flag(from)?).map(Some).map_err(de::Error::custom)
+}
+
+/// A string or a number, as a command line would have it.
+fn as_flag<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+    Ok(match serde_json::Value::deserialize(from)? {
+        serde_json::Value::String(text) => text,
+        other => other.to_string(),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_and_durations_read_as_people_write_them() {
+        assert_eq!(["64MiB", "64 MB", "1.5k", "7"].map(parse_size), [64 << 20, 64_000_000, 1500, 7].map(Ok));
+        let millis = [500, 2000, 250, 90_000].map(Duration::from_millis).map(Ok);
+        assert_eq!(["500ms", "2", "0.25", "1m 30s"].map(parse_duration), millis);
+        assert!(["", "-1", "lots"].into_iter().all(|text| parse_size(text).is_err()));
+        assert!(["", "-1", "NaN", "inf", "soon"].into_iter().all(|text| parse_duration(text).is_err()));
+    }
+
+    #[test]
+    fn a_config_takes_what_the_flags_take() {
+        let config = Config::parse("\u{feff}allow = ['http']\r\nmax-memory = '1MiB'\r\ntimeout = 1.5\r\n").unwrap();
+        assert!(config.allow.any_public_host());
+        assert_eq!((config.max_memory, config.timeout), (Some(1 << 20), Some(Duration::from_millis(1500))));
+    }
+
+    #[test]
+    fn a_mistake_is_named_with_its_line() {
+        let why = |text| Config::parse(text).unwrap_err().to_string();
+        assert_eq!(why("\nallow = ['fs.read']"), "line 2: name the folder, as in fs.read=./data");
+        assert!(why("alow = []").starts_with("line 1: unknown field `alow`, expected one of `allow`"));
+    }
+}
