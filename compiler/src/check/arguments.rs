@@ -13,7 +13,7 @@ use super::methods::{Formal, Method, Site, Takes};
 use crate::Code;
 use crate::suggest::{listed, nearest};
 use crate::syntax::document::{Kind, Node};
-use crate::syntax::expression::{Form, Syntax};
+use crate::syntax::expression::{Form, Syntax, parse_function};
 use crate::syntax::{excerpt, is_name};
 use crate::tree::{Arg, Args, Call, Callee, Expr, Literal};
 
@@ -71,6 +71,9 @@ impl<'d> Checker<'d, '_> {
                 }
                 Takes::Shape if node.kind() == Kind::Null && !formals[index].required => continue,
                 Takes::Shape => Arg::Shape(self.shape(node)),
+                Takes::Function if node.as_str().is_some_and(|text| text.contains("=>")) => {
+                    self.arrow_on_line(callee, &formals[index], node, args.and_then(|args| args.get("args")))
+                }
                 Takes::Function => {
                     self.named_function(node.as_str(), Site { string: node, inner: 0, in_expression: false })
                 }
@@ -171,6 +174,22 @@ impl<'d> Checker<'d, '_> {
         self.report(at, Code::BadArguments, message, fix);
     }
 
+    fn arrow_on_line(&mut self, callee: Callee, formal: &Formal, string: Node<'d>, further: Option<Node<'d>>) -> Arg {
+        if let Some(further) = further.filter(|_| callee == MAP) {
+            let fix = "Remove `args`: an arrow reads the names around it.";
+            self.report(further.at(), Code::BadArguments, "An arrow takes no further arguments.", fix);
+        }
+        match parse_function(string.text()) {
+            Ok(syntax) => {
+                self.function_in_expression(callee, formal, syntax, Site { string, inner: 0, in_expression: true })
+            }
+            Err(problem) => {
+                self.report_in(string, problem.at, problem.code, problem.message, problem.fix);
+                Arg::Value(STAND_IN)
+            }
+        }
+    }
+
     /// A `fn` argument that is not an arrow. `name` is its text, if it is text.
     fn named_function(&mut self, name: Option<&str>, site: Site<'d>) -> Arg {
         let (code, message, fix) = match name {
@@ -182,15 +201,13 @@ impl<'d> Checker<'d, '_> {
                 Method::Known(method) => return Arg::Method(method),
                 Method::Assumed(_) | Method::Unknown => return Arg::Value(STAND_IN),
             },
-            Some(name) if name.contains("=>") => (
-                Code::BadArguments,
-                "An arrow is syntax inside an expression, not a value that `args` can hold.",
-                r#"Write {"op":"let","name":…,"value":"${map(xs, x => …)}"}, or name a def: "fn":"local.name"."#,
-            ),
+            Some(name) if name.contains("=>") => {
+                (Code::BadArguments, "An arrow is syntax, not text.", "Remove the quotes around the arrow.")
+            }
             _ => (
                 Code::BadArguments,
                 "`fn` is an arrow or the name of a method, known at load.",
-                "Write the name in quotes, as in 'local.name', or in an expression an arrow: `x => …`.",
+                "Write the name in quotes, as in 'local.name', or write an arrow: `x => …`.",
             ),
         };
         self.report(site.string.near(site.inner), code, message, fix);
@@ -218,12 +235,7 @@ impl<'d> Checker<'d, '_> {
                 self.method_name(callee),
                 self.usage(method)
             );
-            return self.report(
-                at,
-                Code::BadArguments,
-                message,
-                "Name a def with such params, or in an expression write an arrow.",
-            );
+            return self.report(at, Code::BadArguments, message, "Name a def with such params, or write an arrow.");
         }
         let passed = passed.min(formals.len());
         match further {

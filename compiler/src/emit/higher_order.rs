@@ -37,16 +37,11 @@ impl<'a> Emitter<'a> {
         let value = |at: usize| arguments.get(at).and_then(|argument| argument.as_ref()?.value());
         let result = self.f.temp();
         match method {
-            HigherOrder::Map if let Applied::Method(callee) = applied => {
-                self.map_method(result, items, callee, [value(2), value(3), value(4), value(5)]);
-            }
-            HigherOrder::Map | HigherOrder::FlatMap => {
+            HigherOrder::Map => self.map(result, items, applied, [value(2), value(3), value(4), value(5)]),
+            HigherOrder::FlatMap => {
                 self.new_array(result, &[]);
                 self.each(items, passes, |e, item, _| {
                     let mapped = e.apply(applied, item);
-                    if method == HigherOrder::Map {
-                        return e.append(result, mapped);
-                    }
                     e.op(Instruction::ExpectArray { value: mapped });
                     e.add(result, result, mapped);
                 });
@@ -81,11 +76,7 @@ impl<'a> Emitter<'a> {
             HigherOrder::MaxBy => self.best(result, Comparison::Gt, items, applied),
             HigherOrder::SortBy => {
                 let (array, keys) = (self.array_of(items), self.f.temp());
-                self.higher_order(
-                    keys,
-                    HigherOrder::Map,
-                    &[Some(Argument::Items(Items::Array(array, Types::ANY))), Some(Argument::Fn(applied))],
-                );
+                self.map(keys, Items::Array(array, Types::ANY), applied, [None; 4]);
                 let descending = value(2).unwrap_or_else(|| self.bool(false));
                 self.expect_argument(descending, Builtin::HigherOrder(method).signature(), 2);
                 self.op(Instruction::Sort { dst: result, items: array, keys: keys.into(), descending });
@@ -171,40 +162,47 @@ impl<'a> Emitter<'a> {
         self.copy(result, accumulator);
     }
 
-    /// `map` with a named method, and the options of a `call` line.
-    fn map_method(
-        &mut self,
-        result: Reg,
-        items: Items,
-        callee: Callee,
-        [args, concurrency, settle, label]: [Option<Src>; 4],
-    ) {
-        let in_fibers = concurrency.is_some() || label.is_some() || self.may_wait_outside(callee);
-        let emit = |e: &mut Self, settle: bool| {
-            let null = e.null();
-            let further = if args.is_some() { Further::Given } else { Further::Ignored };
-            let adapter = |e: &mut Self| e.glue(Glue::Adapter { callee, item: true, args: further, settle });
-            if in_fibers {
-                let operands = [
-                    e.array_of(items),
-                    args.unwrap_or(null),
-                    concurrency.unwrap_or_else(|| e.int(1)),
-                    label.unwrap_or(null),
-                ];
-                let (function, operands) = (adapter(e), e.list(&operands));
-                return e.op(Instruction::MapFibers { dst: result, function, operands });
+    /// `map`, with the options of a `call` line. An arrow never waits, so it has no use for fibers.
+    fn map(&mut self, result: Reg, items: Items, applied: Applied<'a>, options: [Option<Src>; 4]) {
+        let [args, concurrency, settle, label] = options;
+        let further = if args.is_some() { Further::Given } else { Further::Ignored };
+        let adapter =
+            |e: &mut Self, callee, settle| e.glue(Glue::Adapter { callee, item: true, args: further, settle });
+        let emit = |e: &mut Self, settle: bool| match applied {
+            Applied::Method(callee) if concurrency.or(label).is_some() || e.may_wait_outside(callee) => {
+                let (null, one) = (e.null(), e.int(1));
+                let operands =
+                    [e.array_of(items), args.unwrap_or(null), concurrency.unwrap_or(one), label.unwrap_or(null)];
+                let (function, operands) = (adapter(e, callee, settle), e.list(&operands));
+                e.op(Instruction::MapFibers { dst: result, function, operands });
             }
-            e.new_array(result, &[]);
-            e.each(items, Passes::default(), |e, item, _| {
-                let mapped = e.f.temp();
-                if settle || args.is_some() {
-                    let (function, args) = (adapter(e), e.list(&[item.into(), args.unwrap_or(null)]));
-                    e.op(Instruction::Call { dst: mapped, function, args });
-                } else {
-                    e.invoke_with(mapped, callee, &[item.into()], None);
+            _ => {
+                e.new_array(result, &[]);
+                e.each(items, applied.passes(0), |e, item, _| {
+                    let mapped = e.f.temp();
+                    let call = |e: &mut Self| match applied {
+                        Applied::Arrow(arrow) => e.expr(mapped, &arrow.body),
+                        Applied::Method(callee) => e.invoke_with(mapped, callee, &[item.into()], args),
+                    };
+                    match applied {
+                        // In a frame of its own, so that a timeout around the line is not settled as the item's.
+                        Applied::Method(callee) if settle => {
+                            let args = [item.into(), args.unwrap_or_else(|| e.null())];
+                            let (function, args) = (adapter(e, callee, true), e.list(&args));
+                            e.op(Instruction::Call { dst: mapped, function, args });
+                        }
+                        _ if settle => e.settled(mapped, mapped, call),
+                        _ => call(e),
+                    }
+                    e.append(result, mapped.into());
+                });
+                if let Some(label) = label {
+                    let count = e.f.temp();
+                    e.pure(count, "core.len", &[result.into()]);
+                    let args = e.list(&[count.into(), count.into(), label]);
+                    e.op(Instruction::Effect { dst: count, method: EffectMethod::Progress, args });
                 }
-                e.append(result, mapped.into());
-            });
+            }
         };
         match settle.map(|settle| (settle, self.known_bool(settle))) {
             None => emit(self, false),

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-pub use super::parser::{Parsed, parse, parse_embedded};
+pub use super::parser::{Parsed, parse, parse_embedded, parse_function};
 use crate::tree::{BinaryOp, Literal};
 
 #[derive(Debug)]

@@ -14,15 +14,25 @@ pub type Parsed<T> = Result<T, Box<Problem>>;
 
 /// Reads all of `text` as an expression, ignoring a `${…}` around the whole of it.
 pub fn parse(text: &str) -> Parsed<Syntax<'_>> {
+    whole(text, Parser::expression)
+}
+
+/// As [`parse`], for the `fn` of a `call` line, which may be an arrow.
+pub fn parse_function(text: &str) -> Parsed<Syntax<'_>> {
+    whole(text, Parser::arrow_or_expression)
+}
+
+fn whole<'t>(text: &'t str, read: fn(&mut Parser<'t>) -> Parsed<Syntax<'t>>) -> Parsed<Syntax<'t>> {
     let mut parser = Parser { text, at: 0, depth: 0 };
     if parser.eat("${") {
-        let (syntax, end) = parse_embedded(text, parser.at)?;
-        if text[end..].trim().is_empty() {
+        let syntax = read(&mut parser)?;
+        parser.expect("}", "`}`")?;
+        if parser.rest().trim().is_empty() {
             return Ok(syntax);
         }
         parser.at = 0;
     }
-    let syntax = parser.expression()?;
+    let syntax = read(&mut parser)?;
     if parser.peek().is_some() { Err(parser.unexpected("an operator or the end")) } else { Ok(syntax) }
 }
 
@@ -340,17 +350,19 @@ impl<'t> Parser<'t> {
     }
 
     fn argument(&mut self, arguments: &mut Vec<Syntax<'t>>) -> Parsed<()> {
+        self.arrow_or_expression().map(|argument| arguments.push(argument))
+    }
+
+    fn arrow_or_expression(&mut self) -> Parsed<Syntax<'t>> {
         let at = self.at;
         let parameters = if self.eat("(") { self.parameters(")", 0) } else { self.parameter().map(|one| vec![one]) };
-        let argument = match parameters {
-            Some(parameters) if self.eat("=>") => branch(at, Form::Arrow(parameters, Box::new(self.expression()?)))?,
+        match parameters {
+            Some(parameters) if self.eat("=>") => branch(at, Form::Arrow(parameters, Box::new(self.expression()?))),
             _ => {
                 self.at = at;
-                self.expression()?
+                self.expression()
             }
-        };
-        arguments.push(argument);
-        Ok(())
+        }
     }
 
     /// An arrow's parameters up to `closer`, if that is what comes next.

@@ -150,7 +150,8 @@ instructions! {
     Join { dst: Write Reg }
     /// Runs `function(item, args)` in a fiber for each item. `operands` are items, args, concurrency and label.
     MapFibers { dst: Write Reg, function: Function FunctionId, operands: ReadAll List }
-    /// Opens a scope that raises `Timeout` in this frame after `ms`, unless that is null.
+    /// Opens a scope that raises `Timeout` in this frame after `ms`, unless that is null. Nothing that waits inside it
+    /// has a handler in this frame that would keep the `Timeout` from the scope's own.
     Deadline { ms: Read Src }
     /// Opens the scope of a call that may be repeated.
     Attempts {}

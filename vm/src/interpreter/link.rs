@@ -137,7 +137,11 @@ impl Linker<'_> {
                 ..self.index(container, key)
             },
             I::Store { root, path, value } => {
-                let quick = self.store(root, path).unwrap_or(Slot::of(access::store));
+                // `a[0] = a` shares the root only once the value has been read, which the shortcut does last.
+                let quick = self
+                    .store(root, path)
+                    .filter(|_| value.register() != Some(root))
+                    .unwrap_or(Slot::of(access::store));
                 Slot { a: offset(root), d: value.bits(), y: path.index() as u64, ..quick }
             }
             I::Group { groups, key, item } => {

@@ -1,0 +1,270 @@
+//! Whole programs.
+
+use serde_json::{Value, json};
+
+use super::Dice;
+
+/// Two ways to write the same assignments. The compiler has a special path for only one of them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Spelling {
+    /// `x = push(x, v)`, which works in place and checks only what is new.
+    Direct,
+    /// The value goes through a name of its own, and a place is changed in a copy that is then assigned whole.
+    ThroughCopies,
+}
+
+const DEFS: &str = r#"{"op":"let","name":"LIMIT","value":"${2 * 3}"}
+{"op":"let","name":"TABLE","value":"${map(range(4), i => i * LIMIT)}"}
+{"op":"def","name":"half","params":["n"],"@hint":{"intent":"Half."},"@pre":"n != 7","@post":"result * 2 <= n","body":[{"op":"return","value":"$n // 2"}]}
+{"op":"def","name":"depth","params":[{"name":"n","@type":"int"}],"@type":"int","@hint":{"intent":"Recurse."},"body":[{"op":"return","value":"${n <= 0 ? 0 : 1 + local.depth(n - 1)}"}]}
+{"op":"def","name":"grown","params":[{"name":"xs","@type":"array<int>"},{"name":"x","default":"$LIMIT + 1"}],"@hint":{"intent":"Push."},"body":[{"op":"return","value":"${push(xs, x)}"}]}
+{"op":"def","name":"nap","params":["ms",{"name":"v","default":null}],"@hint":{"intent":"Wait."},"@throws":["Timeout"],"body":[{"op":"call","target":"flow.sleep","args":{"ms":"$ms"}},{"op":"if","cond":"ms == 2","then":[{"op":"raise","kind":"Timeout","data":"$v"}]},{"op":"return","value":["$ms","$v"]}]}
+"#;
+
+/// A name, its first value, and the type that it may be given.
+const NAMES: [(&str, &str, &str); 7] = [
+    ("n", "1", "int"),
+    ("f", "0.25", "number"),
+    ("s", "'a'", "string"),
+    ("xs", "[3, 1, 2]", "array<int>"),
+    ("m", "{a: [1], b: []}", "map<array<int>>"),
+    (
+        "r",
+        "{count: 0, tags: ['t'], grid: [[1, 2], range(70)]}",
+        "{count: int, tags: array<string>, grid: array<array<int>>}",
+    ),
+    ("v", "null", "any"),
+];
+
+/// A place, and the values that it may get. `@` stands for the place.
+const ASSIGNMENTS: &[(&[&str], &[&str])] = &[
+    (
+        &["n", "r.count", "xs[#P]", "r.grid[#P][#P]", "m.a[#P]"],
+        &["#I", "@ + #I", "@ + #I + #I", "(@ ?? 0) + 1", "@ + #V"],
+    ),
+    (&["f"], &["#F", "@ + #F + #F"]),
+    (&["s", "r.tags[#P]"], &["#S", "@ + #S", "@ + #S + @", "slice(@, 0, -1)", "(@ ?? '') + #V", "concat(@, #S)"]),
+    (
+        &["xs", "m[#K]", "m.a", "r.grid[#P]", "v"],
+        &[
+            "#A",
+            "push(@, #I)",
+            "push(@, #V)",
+            "push(@ ?? [], #I)",
+            "push(@ ?? #A, #I)",
+            "@ + #A",
+            "@ + #A + #V",
+            "(@ ?? []) + [#I]",
+            "@ + @",
+            "set(@, #P, #I)",
+            "set(@, #P, #V)",
+            "remove(@, #P)",
+            "slice(@, 1)",
+            "slice(@, 0, -1)",
+            "push(@, len(@))",
+            "sort(@)",
+        ],
+    ),
+    (&["m"], &["#M", "set(@, #K, #A)", "remove(@, #K)", "merge(@, #M)", "set(@, #K, #V)"]),
+    (&["r"], &["#R", "set(@, 'count', #V)", "set(@, #K, #V)", "remove(@, #K)", "merge(@, {count: #V})"]),
+    (&["v", "v.left", "r[#K]", "r.more"], &["#V", "[@, @]", "{left: @}", "@"]),
+];
+
+struct Writer<'a, 'b> {
+    dice: &'a mut Dice<'b>,
+    spelling: Spelling,
+    fresh: usize,
+    in_loop: bool,
+    in_branch: bool,
+}
+
+/// The same bytes give the same program in either spelling. It prints all its names after each failure that it catches.
+pub fn program(dice: &mut Dice, spelling: Spelling) -> String {
+    let mut writer = Writer { dice, spelling, fresh: 0, in_loop: false, in_branch: false };
+    let mut lines = Vec::new();
+    for (name, value, ty) in NAMES {
+        let ty = if writer.dice.one_in(2) { ty } else { "any" };
+        let mut line = json!({"op": "let", "name": name, "value": format!("${{{value}}}"), "mut": true, "@type": ty});
+        line.as_object_mut().into_iter().for_each(|line| line.retain(|_, field| field != "any"));
+        lines.push(line);
+    }
+    for _ in 0..1 + writer.dice.below(8) {
+        let body = writer.block(3);
+        lines.extend(if writer.dice.one_in(5) { body } else { vec![attempt(body)] });
+    }
+    lines.push(json!({"op": "return", "value": "${[n, f, s, xs, m, r, v]}"}));
+    let (mut source, in_def) = (DEFS.to_owned(), writer.dice.one_in(3));
+    if in_def {
+        let def = json!({"op": "def", "name": "all", "@hint": {"intent": "All."}, "body": lines});
+        lines = vec![
+            def,
+            json!({"op": "call", "target": "local.all", "bind": "result", "unwrap": true}),
+            json!({"op": "return", "value": "$result"}),
+        ];
+    }
+    source.extend(lines.iter().map(|line| format!("{line}\n")));
+    source
+}
+
+fn print(expression: &str) -> Value {
+    json!({"op": "call", "target": "core.print", "args": {"value": format!("${{{expression}}}")}})
+}
+
+fn attempt(body: Vec<Value>) -> Value {
+    json!({"op": "try", "body": body, "handler": [print("['failed', n, f, s, xs, m, r, v]")]})
+}
+
+impl Writer<'_, '_> {
+    fn expression(&mut self, template: &str) -> String {
+        self.dice.expand(template, 2)
+    }
+
+    fn value(&mut self, template: &str) -> String {
+        format!("${{{}}}", self.expression(template))
+    }
+
+    fn name(&mut self) -> String {
+        self.fresh += 1;
+        format!("t{}", self.fresh)
+    }
+
+    fn block(&mut self, depth: usize) -> Vec<Value> {
+        (0..1 + self.dice.below(3)).flat_map(|_| self.statement(depth)).collect()
+    }
+
+    fn loop_body(&mut self, depth: usize) -> Vec<Value> {
+        let outer = std::mem::replace(&mut self.in_loop, true);
+        let body = self.block(depth);
+        self.in_loop = outer;
+        body
+    }
+
+    fn statement(&mut self, depth: usize) -> Vec<Value> {
+        let inner = depth.saturating_sub(1);
+        vec![match self.dice.below(if depth == 0 { 10 } else { 19 }) {
+            0..=5 if !self.in_branch => return self.assignment(),
+            6 => return self.call(),
+            7 => return self.task(),
+            8 => {
+                let jumps = [
+                    json!({"op": "raise", "kind": "Mine", "data": self.value("#V")}),
+                    json!({"op": "call", "target": "flow.break"}),
+                    json!({"op": "call", "target": "flow.continue"}),
+                ];
+                let jump = jumps[self.dice.below(if self.in_loop { 3 } else { 1 })].clone();
+                json!({"op": "if", "cond": self.expression("#B"), "then": [jump]})
+            }
+            10 | 11 => {
+                json!({"op": "if", "cond": self.expression("#B"), "then": self.block(inner), "else": self.block(inner)})
+            }
+            12 | 13 => {
+                let (item, index, items) =
+                    (self.name(), self.name(), self.dice.pick(&["#A", "range(#P, 4)", "range(n % 5)", "xs"]));
+                let mut body = vec![print(&format!("[{item}, {index}]"))];
+                body.extend(self.loop_body(inner));
+                json!({"op": "for", "var": item, "index": index, "in": self.expression(items), "@invariant": format!("{index} < 60"), "body": body})
+            }
+            14 => {
+                let counter = self.name();
+                let mut body = vec![json!({"op": "let", "name": counter, "value": format!("${counter} + 1")})];
+                body.extend(self.loop_body(inner));
+                let cond = self.expression(&format!("{counter} < 3 && ({counter} == 0 || #B)"));
+                return vec![
+                    json!({"op": "let", "name": counter, "value": 0, "mut": true}),
+                    json!({"op": "while", "cond": cond, "body": body}),
+                ];
+            }
+            15 | 16 => attempt(self.block(inner)),
+            17 => {
+                let on = self.dice.pick(&["#P", "#S", "#F"]);
+                json!({"op": "match", "on": self.expression(on), "cases": {"0": self.block(inner), "a": self.block(inner), "_": self.block(0)}})
+            }
+            18 => return self.parallel(inner),
+            _ => print(&self.expression("#V")),
+        }]
+    }
+
+    fn assignment(&mut self) -> Vec<Value> {
+        let (places, values) = self.dice.pick(ASSIGNMENTS);
+        let (place, value) = (self.dice.pick(places), self.dice.pick(values));
+        let place = self.expression(place);
+        let value = self.value(value).replace('@', &place);
+        let (held, copy) = (self.name(), self.name());
+        if self.spelling == Spelling::Direct {
+            return vec![json!({"op": "let", "name": place, "value": value})];
+        }
+        let (root, steps) = place.split_at(place.find(['.', '[']).unwrap_or(place.len()));
+        vec![
+            json!({"op": "let", "name": held, "value": value}),
+            json!({"op": "let", "name": copy, "value": format!("${root}"), "mut": true}),
+            json!({"op": "let", "name": format!("{copy}{steps}"), "value": format!("${held}")}),
+            json!({"op": "let", "name": root, "value": format!("${{[{copy}, {root}][0]}}")}),
+        ]
+    }
+
+    fn call(&mut self) -> Vec<Value> {
+        let (target, args) = match self.dice.below(6) {
+            0 => ("local.nap", json!({"ms": self.value("#P"), "v": self.value("#V")})),
+            1 => ("local.grown", json!(self.value("{xs: #A}"))),
+            2 => ("core.push", json!({"items": self.value("#A"), "item": self.value("#V")})),
+            3 => ("core.max", json!({"items": self.value("#A")})),
+            4 => (
+                "flow.map",
+                json!({"items": self.value("[#P, #P, 1]"), "fn": "local.nap", "args": {"v": self.value("#V")}, "settle": self.value("#B")}),
+            ),
+            _ => ("flow.map", json!({"items": self.value("[3, #P, #P]"), "fn": "local.nap", "concurrency": 2})),
+        };
+        let result = self.name();
+        let mut line = json!({"op": "call", "target": target, "args": args, "bind": result});
+        for (key, value) in [
+            ("timeout_ms", json!(1.5)),
+            ("retry", json!({"attempts": 2, "backoff_ms": 1})),
+            ("@type", json!("array<int>")),
+        ] {
+            if self.dice.one_in(3) {
+                line[key] = value;
+            }
+        }
+        if !self.in_branch && self.dice.one_in(2) {
+            (line["bind"], line["unwrap"]) = (self.dice.pick(&["v", "xs"]).into(), true.into());
+            return vec![line];
+        }
+        vec![line, print(&format!("{result}.IsSuccess ? {result}.Value : {result}.Error.Kind"))]
+    }
+
+    fn task(&mut self) -> Vec<Value> {
+        let tokens = [self.name(), self.name()];
+        let spawn = |token: &String| {
+            let args = json!({"fn": "local.nap", "args": {"ms": self.dice.below(4), "v": self.value("#V")}});
+            json!({"op": "call", "target": "task.spawn", "args": args, "bind": token, "unwrap": true})
+        };
+        let mut lines = Vec::from(tokens.each_ref().map(spawn));
+        let [first, second] = tokens.map(|token| format!("${token}"));
+        let (target, args) = match self.dice.below(5) {
+            0 => ("task.cancel", json!({"token": first})),
+            1 => ("task.race", json!({"tokens": [first, second]})),
+            2 => ("task.await", json!({"token": second, "timeout_ms": 1.5})),
+            3 => ("task.is_done", json!({"token": first})),
+            _ => ("task.gather", json!({"tokens": [first, second]})),
+        };
+        let settle =
+            json!({"op": "call", "target": "task.gather", "args": {"tokens": [first, second], "settle": true}});
+        let result = self.name();
+        lines.push(json!({"op": "call", "target": target, "args": args, "bind": result}));
+        lines.extend([print(&format!("{result}.IsSuccess && {result}.Value")), settle]);
+        lines
+    }
+
+    fn parallel(&mut self, depth: usize) -> Vec<Value> {
+        let outer = (self.in_loop, self.in_branch);
+        (self.in_loop, self.in_branch) = (false, true);
+        let names = [self.name(), self.name()];
+        let branches = names.each_ref().map(|name| {
+            let mut body = self.block(depth);
+            body.push(json!({"op": "let", "name": name, "value": self.value("#V")}));
+            body
+        });
+        (self.in_loop, self.in_branch) = outer;
+        vec![json!({"op": "parallel", "branches": branches}), print(&format!("[{}]", names.join(", ")))]
+    }
+}

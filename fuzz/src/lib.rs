@@ -1,0 +1,7 @@
+//! Generators, simulators and fuzz targets. Every failure replays from its bytes or its seed.
+
+#![forbid(unsafe_code)]
+
+pub mod generate;
+pub mod targets;
+pub mod virtual_time;

@@ -1,0 +1,3 @@
+//! A quick, seeded slice of everything here.
+
+mod targets;
