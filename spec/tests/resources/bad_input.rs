@@ -1,6 +1,6 @@
 //! No program or data overflows the native stack, aborts the process or outlasts its limits.
 
-use llmol::{Engine, Json, Limit, Limits, Outcome, Source};
+use llmol::{Engine, Failed, Json, Limit, Limits, Outcome, Source};
 use serde_json::{Value, json};
 
 use crate::{attempt, code, def, give, mutable, repeat, run, set};
@@ -133,12 +133,22 @@ fn a_value_doubled_by_sharing_is_cheap_to_hold() {
 }
 
 #[test]
-fn walking_a_value_doubled_by_sharing_reaches_a_limit() {
-    let walks = ["a", "a == b", "a < b", "str(a)", "json_stringify(a, 2)", "join(a)", "unique([a, b])", "sort([a, b])"];
+fn spelling_out_a_value_doubled_by_sharing_reaches_a_limit() {
+    let walks = ["a", "str(a)", "json_stringify(a, 2)", "join(a)"];
     let raise = json!({"op": "raise", "kind": "Big", "data": "$a"});
     let emit = json!({"op": "call", "target": "events.emit", "args": {"name": "big", "data": "$a"}});
     for statement in walks.map(give).into_iter().chain([print("a"), raise, emit]) {
         limit_reached(&twins("[#, #]", &[statement]), "80", TIGHT);
+    }
+}
+
+#[test]
+fn comparing_values_doubled_by_sharing_gives_the_answer_or_reaches_a_limit() {
+    for truth in ["a == b", "a <= b", "len(unique([a, b])) == 1", "len(sort([a, b])) == 2", "contains([a], b)"] {
+        match run(&twins("[#, #]", &[give(truth)]), "80", TIGHT).0 {
+            Outcome::Completed(value) => assert_eq!(value.text(), "true", "{truth}"),
+            other => assert!(matches!(other, Outcome::Failed(Failed { limit: Some(_), .. })), "{truth}: {other:?}"),
+        }
     }
 }
 

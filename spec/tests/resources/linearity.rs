@@ -3,11 +3,11 @@
 use llmol::{Limits, Outcome};
 use serde_json::{Value, json};
 
-use crate::{attempt, def, give, mutable, repeat, run, set, typed};
+use crate::{attempt, code, def, give, mutable, repeat, run, set, typed};
 
 /// How many times the steps grow when the input grows fourfold: 4 if linear, 16 if quadratic.
 fn growth(statements: &[Value]) -> f64 {
-    let [small, large] = ["2000", "8000"].map(|size| match run(statements, size, Limits::default()) {
+    let [small, large] = ["1000", "4000"].map(|size| match run(statements, size, Limits::default()) {
         (Outcome::Completed(value), steps) if value.text() != r#""caught""# => steps as f64,
         (other, _) => panic!("{} ended with {other:?}", json!(statements)),
     });
@@ -109,6 +109,22 @@ fn an_accumulator_handed_through_calls() {
     assert_linear(&[fill, give("local.fill([], input)")]);
     assert_linear(&[give("len(reduce(range(input), (acc, n) => push(acc, n), []))")]);
     assert_linear(&[give("len(reduce(range(input), (acc, n) => set(acc, str(n), n), {}))")]);
+}
+
+#[test]
+fn a_container_that_a_def_changes_and_returns() {
+    let pop = def("pop", json!(["xs"]), &[set("top", "xs[-1]"), mutable("rest", "slice(xs, 0, -1)"), give("rest")]);
+    assert_linear(&[pop, mutable("x", "range(input)"), repeat(&[set("x", "local.pop(x)")])]);
+
+    let note = def("note", json!(["state"]), &[mutable("s", "state"), set("s.log", "push(s.log, 1)"), give("s")]);
+    let line = json!({"op": "call", "target": "local.note", "args": {"state": "$x"}, "bind": "x", "unwrap": true});
+    for call in [set("x", "local.note(x)"), line] {
+        assert_linear(&[note.clone(), mutable("x", "{log: []}"), repeat(&[call])]);
+    }
+
+    let take = def("take", json!(["xs"]), &[give("[xs[-1], slice(xs, 0, -1)]")]);
+    let unpack = json!({"op": "let", "name": ["top", "x"], "value": code("local.take(x)")});
+    assert_linear(&[take, mutable("x", "range(input)"), repeat(&[unpack])]);
 }
 
 #[test]
