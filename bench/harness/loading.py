@@ -1,4 +1,7 @@
-"""Long programs that do next to nothing when run, so that their time is that of loading."""
+"""Long programs that do next to nothing when run, so that their time is that of loading.
+
+A million statements of each shape stay just under the 64 MiB that a source may have.
+"""
 
 import json
 from collections.abc import Callable, Iterator
@@ -28,8 +31,8 @@ def names(count: int) -> Iterator[Statement]:
 def records(count: int) -> Iterator[Statement]:
     """Each statement is a constant with some data in it."""
     for i in range(count):
-        yield let(f"row{i}", {"id": i + 1, "name": f"user {i}", "tags": ["a", "b"]})
-    yield let("total", f"$row{count - 1}.id")
+        yield let(f"r{i}", {"id": i + 1, "tag": ["a"]})
+    yield let("total", f"$r{count - 1}.id")
 
 
 def branches(count: int) -> Iterator[Statement]:
