@@ -84,7 +84,8 @@ impl Session {
         let text = if is_statement {
             entry.to_owned()
         } else {
-            format!(r#"{{"op":"return","value":{}}}"#, json!(format!("${{{entry}}}")))
+            let value = if entry.starts_with("${") { entry.to_owned() } else { format!("${{{entry}}}") };
+            format!(r#"{{"op":"return","value":{}}}"#, json!(value))
         };
         let entry = Kept { line, def: def_name(&text), text };
 

@@ -33,8 +33,8 @@ fn help_finds_methods_namespaces_statements_and_near_misses() {
 fn the_help_flag_is_json_too() {
     assert!(names(&llmol(&["--help"], "").last()["commands"]).contains(&"run"));
     let run = llmol(&["run", "--help"], "").last();
-    let memory = run["arguments"].as_array().unwrap().iter().find(|arg| arg["name"] == "--max-memory").unwrap();
-    assert_eq!([&memory["takes"], &memory["default"]], ["SIZE", "4GiB"]);
+    let mode = run["arguments"].as_array().unwrap().iter().find(|arg| arg["name"] == "--contracts").unwrap();
+    assert_eq!([&mode["takes"], &mode["default"]], ["full|unproven|none", "full"]);
     assert!(llmol(&["run", "--help", "--text"], "").stdout.contains("--max-memory <SIZE>"));
 }
 

@@ -64,7 +64,7 @@ fn defs_see_constants_and_can_be_replaced() {
         {"op":"def","name":"f","params":["x"],"body":[]} => MissingHint at 5
         local.f(5) => 2
         {"op":"def","name":"f","params":["x"],"@hint":{"intent":"F."},"body":[{"op":"return","value":"$K * $x"}]} => null
-        local.f(5) => 50
+        ${local.f(5)} => 50
         "#,
     );
 }
