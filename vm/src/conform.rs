@@ -14,7 +14,7 @@ use crate::fault::Result;
 use crate::text::{described, preview};
 use crate::types::{Field, Type, TypeId, Types};
 use crate::value::heap::{self, Reservation};
-use crate::value::{Value, View, tag};
+use crate::value::{Key, Shape, Value, View, tag};
 
 /// A type, with its names and unions flattened.
 #[derive(Default)]
@@ -23,6 +23,17 @@ pub(crate) struct Plan {
     pub tags: u16,
     /// The literals and containers among its members.
     pub candidates: Box<[TypeId]>,
+    /// The words of its literals that are short strings.
+    short_literals: Box<[(u64, u64)]>,
+    /// Of a record type: the last shape that it met, and where each of its fields lies in that.
+    layout: Option<(Shape, Box<[Option<u8>]>)>,
+}
+
+impl Plan {
+    #[inline(always)]
+    fn passes_at_a_glance(&self, value: &Value) -> bool {
+        has_tag(self.tags, value) || self.short_literals.contains(&(value.head(), value.bits()))
+    }
 }
 
 #[derive(Default)]
@@ -76,18 +87,31 @@ pub(crate) fn has_tag(tags: u16, value: &Value) -> bool {
 
 impl Checker {
     #[inline]
-    pub fn plan(&mut self, types: &Types, ty: TypeId) -> &Plan {
+    pub fn plan(&mut self, types: &Types, ty: TypeId) -> &mut Plan {
         if self.plans.is_empty() {
             self.plans.resize_with(types.iter().len(), || None);
         }
         self.plans[ty.0 as usize].get_or_insert_with(|| flatten(types, ty))
     }
 
+    #[inline]
     pub fn check(&mut self, types: &Types, root: &Value, ty: TypeId) -> Result<Option<Misfit>> {
+        match self.begin(types, root, ty, 0) {
+            Verdict::Pass => Ok(None),
+            verdict => self.walk(types, root, ty, verdict),
+        }
+    }
+
+    fn walk<'a>(
+        &mut self,
+        types: &Types,
+        root: &'a Value,
+        ty: TypeId,
+        mut verdict: Verdict<'a>,
+    ) -> Result<Option<Misfit>> {
         let mut open = SmallVec::<[Visit; 8]>::new();
         let mut paid = Reservation::default();
         let mut subject = (Some(root), ty);
-        let mut verdict = self.begin(types, root, ty, 0);
         loop {
             match verdict {
                 Verdict::Pass => {}
@@ -149,7 +173,7 @@ impl Checker {
     #[inline]
     fn begin<'a>(&mut self, types: &Types, value: &'a Value, wanted: TypeId, first: usize) -> Verdict<'a> {
         let plan = self.plan(types, wanted);
-        if has_tag(plan.tags, value) {
+        if plan.passes_at_a_glance(value) {
             return Verdict::Pass;
         }
         let (stamp, is_union) = (TypeId(value.stamp()), plan.candidates.len() > 1);
@@ -164,6 +188,10 @@ impl Checker {
         if stamped && value.changed().is_empty() && (stamp == ty || self.implies(types, stamp, ty)) {
             return Verdict::Pass;
         }
+        if self.is_flat_record_of(types, value, ty) {
+            value.set_stamp(ty.0, 0..0);
+            return Verdict::Pass;
+        }
         let rest = match (&types[ty], value.view()) {
             (Type::Record(fields), _) => 0..fields.len(),
             (Type::Array(_), View::Array(items)) if stamp == ty => {
@@ -176,25 +204,51 @@ impl Checker {
         Verdict::Look(Visit { value, wanted, candidate, ambiguous: false, ty, rest })
     }
 
-    /// Skips the children that pass by their tag. A child is `None` where a key is missing.
+    /// Whether every field of a record passes at a glance, which is the usual case and needs no visit.
+    #[inline]
+    fn is_flat_record_of(&mut self, types: &Types, value: &Value, ty: TypeId) -> bool {
+        let (Type::Record(fields), Some((shape, values))) =
+            (&types[ty], value.as_object().and_then(|object| object.as_record()))
+        else {
+            return false;
+        };
+        if self.plan(types, ty).layout.as_ref().is_none_or(|(known, _)| *known != shape) {
+            let positions =
+                fields.iter().map(|field| shape.position(field.key.as_ref().into()).map(|at| at as u8)).collect();
+            fields.iter().for_each(|field| _ = self.plan(types, field.ty));
+            self.plan(types, ty).layout = Some((shape, positions));
+        }
+        let plan = |ty: TypeId| self.plans[ty.0 as usize].as_ref();
+        let positions = plan(ty).and_then(|plan| plan.layout.as_ref()).map_or(&[][..], |(_, positions)| positions);
+        fields.iter().zip(positions).all(|(field, position)| match position.map(|at| &values[usize::from(at)]) {
+            Some(child) => {
+                plan(field.ty).is_some_and(|plan| plan.passes_at_a_glance(child)) || (field.optional && child.is_null())
+            }
+            None => field.optional,
+        })
+    }
+
+    /// Skips the children that pass at a glance. A child is `None` where a key is missing.
     #[inline]
     fn next_to_look_at<'a>(&mut self, types: &Types, visit: &mut Visit<'a>) -> Option<(Option<&'a Value>, TypeId)> {
         match (&types[visit.ty], visit.value.view()) {
             (&Type::Array(ty), View::Array(items)) => {
-                let tags = self.plan(types, ty).tags;
-                visit.rest.find(|&at| !has_tag(tags, &items[at])).map(|at| (Some(&items[at]), ty))
+                let plan = self.plan(types, ty);
+                visit.rest.find(|&at| !plan.passes_at_a_glance(&items[at])).map(|at| (Some(&items[at]), ty))
             }
             (Type::Tuple(members), View::Array(items)) => visit.rest.next().map(|at| (Some(&items[at]), members[at])),
             (&Type::Map(ty), View::Object(object)) => {
-                let tags = self.plan(types, ty).tags;
+                let plan = self.plan(types, ty);
                 let mut entries = visit.rest.by_ref().map_while(|at| object.entry_at(at));
-                entries.find(|(key, value)| !key.is_null() && !has_tag(tags, value)).map(|(_, value)| (Some(value), ty))
+                entries
+                    .find(|(key, value)| !key.is_null() && !plan.passes_at_a_glance(value))
+                    .map(|(_, value)| (Some(value), ty))
             }
             (Type::Record(fields), View::Object(object)) => visit.rest.find_map(|at| {
                 let Field { key, ty, optional } = &fields[at];
                 let child = object.get(key.as_ref().into());
                 let passes = match child {
-                    Some(child) => has_tag(self.plan(types, *ty).tags, child) || (*optional && child.is_null()),
+                    Some(child) => self.plan(types, *ty).passes_at_a_glance(child) || (*optional && child.is_null()),
                     None => *optional,
                 };
                 (!passes).then_some((child, *ty))
@@ -248,7 +302,16 @@ fn flatten(types: &Types, root: TypeId) -> Plan {
             Type::Literal(_) | Type::Array(_) | Type::Map(_) | Type::Tuple(_) | Type::Record(_) => candidates.push(ty),
         }
     }
-    Plan { tags, candidates: candidates.into() }
+    let short = |&ty: &TypeId| match &types[ty] {
+        Type::Literal(text) if let Key::Short(head, bits) = Key::from(&**text) => Some((head, bits)),
+        _ => None,
+    };
+    Plan {
+        tags,
+        short_literals: candidates.iter().filter_map(short).collect(),
+        candidates: candidates.into(),
+        layout: None,
+    }
 }
 
 /// The steps to the child that each visit took last. Only the ends of a very long path are shown.

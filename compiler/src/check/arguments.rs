@@ -228,6 +228,9 @@ impl<'d> Checker<'d, '_> {
             .enumerate()
             .all(|(index, formal)| matches!(formal.takes, Takes::Value(_)) || (index >= passed && !formal.required));
         let variadic = formals.last().is_some_and(|formal| formal.variadic);
+        if passed == 1 && is_range(method) && further.is_none() {
+            return;
+        }
         if !takes_values || (passed > 0 && is_range(method)) || (formals.len() < passed && !variadic) {
             let what = ["only values", "one value", "the accumulator and an item"][passed];
             let message = format!(

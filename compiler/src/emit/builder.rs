@@ -111,6 +111,7 @@ impl<'a> Builder<'a> {
             return Err(TooLarge);
         }
         let labels = Vec::from_iter(self.labels.iter().map(|&(section, at)| starts[section] + at));
+        shorten_jumps(main, &labels);
         let entry = code.instructions.len() as u32;
         let body =
             Body { instructions: main, labels: &labels, params: self.params as usize, registers: self.registers };
@@ -123,5 +124,20 @@ impl<'a> Builder<'a> {
             registers,
         });
         if fits(code, self.registers) { Ok(()) } else { Err(TooLarge) }
+    }
+}
+
+/// A jump to a jump goes straight on, and one to a `Return` returns.
+fn shorten_jumps(instructions: &mut [(Instruction, Site)], labels: &[usize]) {
+    for at in (0..instructions.len()).rev() {
+        if let Instruction::Jump { to } = instructions[at].0
+            && let Some(&(target, site)) = instructions.get(labels[to.index()]).filter(|_| labels[to.index()] > at)
+        {
+            match target {
+                Instruction::Jump { .. } => instructions[at].0 = target,
+                Instruction::Return { .. } => instructions[at] = (target, site),
+                _ => {}
+            }
+        }
     }
 }

@@ -13,7 +13,7 @@
 use std::mem::ManuallyDrop;
 use std::{ptr, slice};
 
-use super::link::link;
+use super::link::{Fuse, link};
 use crate::code::Code;
 use crate::fault::{Fault, Result};
 use crate::frame::Frame;
@@ -86,6 +86,7 @@ impl Machine {
     }
 
     fn position(&mut self) -> Next {
+        heap::current().run_dry_if_overdue();
         let stack = self.thread.stack.as_mut_ptr();
         self.slots.stack_end = stack.wrapping_add(self.thread.stack.len());
         Next(self.slots.all.as_mut_ptr().wrapping_add(self.thread.pc), stack.wrapping_add(self.thread.base))
@@ -150,7 +151,10 @@ macro_rules! calls_out {
                     unsafe { $body }
                 }
                 match work $(::<$($param),*>)? (at.slot, at.frame, at.machine, at.heap) {
-                    Ok(()) => at.next(),
+                    Ok(()) => {
+                        at.heap.run_dry_if_overdue();
+                        at.next()
+                    }
                     Err(fault) => at.fail(fault),
                 }
             }
@@ -170,7 +174,7 @@ impl At {
     /// The register at this offset in bytes.
     #[inline(always)]
     pub unsafe fn register(self, offset: u32) -> &'static mut Value {
-        &mut *self.frame.byte_add(offset as usize)
+        std::ptr::NonNull::new_unchecked(self.frame).byte_add(offset as usize).as_mut()
     }
 
     /// The register or constant that the bits of a `Src` name.
@@ -405,16 +409,23 @@ fn program_of(machine: &Machine) -> &'static crate::Program {
     unsafe { &*std::sync::Arc::as_ptr(&machine.program) }
 }
 
+fn relink(machine: &mut Machine, fuse: Fuse) -> Result<Option<Stop>> {
+    machine.slots.all[machine.thread.pc] = link(machine, program_of(machine), fuse)?;
+    Ok(None)
+}
+
 handlers! {
     fn general(at) {
         at.through(on_machine!(|machine| machine.step(program_of(machine))))
     }
 
     fn unlinked(at) {
-        at.through(on_machine!(|machine| link(machine, program_of(machine)).map(|slot| {
-            machine.slots.all[machine.thread.pc] = slot;
-            None
-        })))
+        at.through(on_machine!(|machine| relink(machine, Fuse::Yes)))
+    }
+
+    /// Where a handler of two instructions goes when its guess fails: from then on they run one by one.
+    fn unfuse(at) {
+        at.through(on_machine!(|machine| relink(machine, Fuse::No)))
     }
 
     fn failed(at) {

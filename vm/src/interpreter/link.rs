@@ -3,7 +3,7 @@
 //! A wrong guess costs time and nothing else: every handler checks what it relies on.
 
 use super::dispatch::{Handler, Slot};
-use super::quick::access::{self, BORROWED, CONSTANT, FIELD, ITEM, LAST, NO_STEP};
+use super::quick::access::{self, BORROWED, CONSTANT, FIELD, FIXED_ITEM, ITEM, LAST, NO_STEP};
 use super::quick::numbers::{self, LEFT_IMMEDIATE, NO_IMMEDIATE, RIGHT_IMMEDIATE};
 use super::quick::{build, control, methods};
 use crate::code::{Code, Instruction, Label, List, Program, Reg, Source, Src};
@@ -46,6 +46,14 @@ fn offset_of(src: Src) -> u32 {
     src.register().map_or(0, offset)
 }
 
+fn held(container: Src) -> u8 {
+    match container.source() {
+        Source::Borrow(_) => BORROWED,
+        Source::Last(_) => LAST,
+        Source::Constant(_) | Source::FromEnd(_) => CONSTANT,
+    }
+}
+
 fn pair(first: Src, second: Src) -> u64 {
     u64::from(first.bits()) | u64::from(second.bits()) << 32
 }
@@ -61,27 +69,45 @@ struct Linker<'a> {
     pc: usize,
 }
 
+/// Whether an instruction may share a handler with the next.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Fuse {
+    Yes,
+    No,
+}
+
 /// The only failure is a limit.
-pub(super) fn link(machine: &mut Machine, program: &Program) -> Result<Slot> {
+pub(super) fn link(machine: &mut Machine, program: &Program, fuse: Fuse) -> Result<Slot> {
     let (code, pc) = (&program.code, machine.thread.pc);
-    if let Instruction::ExpectType { value, ty, .. } = code.instructions[pc] {
+    let (mut tags, mut candidates) = (0, &[][..]);
+    if let Instruction::ExpectType { ty, .. } | Instruction::JumpUnlessFits { ty, .. } = code.instructions[pc] {
         let plan = machine.checker.plan(&code.types, TypeId(ty.index() as u32));
-        // A long tuple keeps its stamp when it loses items.
-        let is_long_tuple = |ty| matches!(&code.types[ty], Type::Tuple(members) if members.len() > MAX_FIELDS);
-        let stamp = if let [ty] = *plan.candidates
-            && !is_long_tuple(ty)
-        {
-            ty.0.into()
-        } else {
-            u64::MAX
-        };
-        return Ok(Slot { b: value.bits(), c: plan.tags.into(), x: stamp, ..Slot::of(control::expect_type) });
+        (tags, candidates) = (plan.tags.into(), &plan.candidates);
     }
     let frame = Frame { registers: &mut machine.thread.stack[machine.thread.base..], constants: &machine.constants };
     let linker = Linker { code, frame, defined: &machine.defined, pc };
     Ok(match code.instructions[pc] {
         Instruction::NewObject { dst, entries } => linker.record(dst, code.runs.list(entries))?,
-        instruction => linker.slot(instruction),
+        Instruction::ExpectType { value, .. } => {
+            // A long tuple keeps its stamp when it loses items.
+            let is_long_tuple = |ty| matches!(&code.types[ty], Type::Tuple(members) if members.len() > MAX_FIELDS);
+            let stamp = if let [ty] = *candidates
+                && !is_long_tuple(ty)
+            {
+                ty.0.into()
+            } else {
+                u64::MAX
+            };
+            Some(Slot { b: value.bits(), c: tags, x: stamp, ..Slot::of(control::expect_type) })
+        }
+        Instruction::JumpUnlessFits { value, to, .. }
+            if candidates.is_empty() && !value.is_last() && !linker.is_back(to) =>
+        {
+            Some(Slot { b: value.bits(), c: tags, ..linker.jumping(control::jump_unless_tagged, to) })
+        }
+        instruction => {
+            (fuse == Fuse::Yes).then(|| linker.two_steps(instruction)).flatten().or_else(|| linker.slot(instruction))
+        }
     }
     .unwrap_or(Slot::GENERAL))
 }
@@ -173,11 +199,23 @@ impl Linker<'_> {
                 ) {
                     (Some(1), Some(end), _) => Slot { handler: control::count_up::<true>, x: end as u64, ..slot },
                     (Some(1), _, Some(end)) => Slot { handler: control::count_up::<false>, c: offset(end), ..slot },
+                    (_, _, Some(end)) if let Some(step) = step.register() => {
+                        Slot { handler: control::stride_up, c: offset(end), d: offset(step), ..slot }
+                    }
                     _ => slot,
                 }
             }
             I::EachNext { item, position, items, body } if self.is_back(body) && !items.is_last() => {
                 Slot { b: offset(position), c: offset(item), d: items.bits(), ..self.jumping(control::each_next, body) }
+            }
+            I::Switch { on, cases, to } => {
+                let (keys, targets) =
+                    (self.fixed(cases.into())?.as_object()?.as_record()?.0.keys(), self.code.runs.targets(to));
+                if keys.len() != targets.len() || targets.iter().any(|&to| self.is_back(to)) {
+                    return None;
+                }
+                let (x, y) = (keys.as_ptr().expose_provenance() as u64, targets.as_ptr().expose_provenance() as u64);
+                Slot { b: offset(on.register()?), c: keys.len() as u32, x, y, ..Slot::of(control::switch) }
             }
             I::ExpectArray { value } if !value.is_last() => {
                 Slot { b: value.bits(), ..Slot::of(control::expect_array::<true>) }
@@ -248,6 +286,10 @@ impl Linker<'_> {
                 pick!(numbers::jump_on_same, op == Comparison::Eq => [false, true], a.is_last() => [false, true]);
             return Slot { b: offset(reg), x: constant.head(), y: constant.bits(), ..Slot::of(handler) };
         }
+        if let (Some(reg), Some(tag::SHORT), false) = (a.register(), self.fixed(b).map(Value::tag), back) {
+            let handler = pick!(numbers::jump_on_short, number => [2, 3, 4, 5]);
+            return Slot { b: offset(reg), c: b.bits(), y: pair(a, b), ..Slot::of(handler) };
+        }
         match self.numeric(a, b) {
             Some((tag::INT, form, slot)) => Slot {
                 handler: pick!(numbers::jump_on_ints, number => [0, 1, 2, 3, 4, 5], form => [0, 1, 2], back => [false, true]),
@@ -268,48 +310,77 @@ impl Linker<'_> {
         self.fixed(key)?.as_str().filter(|key| key.len() <= MAX_CACHED_KEY)
     }
 
+    /// How a handler takes this step into this container, and the child that it finds now. `shape` is that of the one
+    /// record that a slot has room for.
+    fn step<'v>(
+        &self,
+        container: &'v Value,
+        key: Src,
+        shape: &mut Option<Shape>,
+    ) -> Option<((u8, u32), Option<&'v Value>)> {
+        match (container.view(), key.register()) {
+            (View::Array(items), Some(reg)) => {
+                Some(((ITEM, offset(reg)), self.frame.get(key).as_int().and_then(|at| items.get(at as usize))))
+            }
+            (View::Array(items), None) => {
+                let at = i32::try_from(self.fixed(key)?.as_int()?).ok().filter(|&at| (at < 0) == key.is_from_end())?;
+                Some(((FIXED_ITEM, at as u32), if at < 0 { items.last() } else { items.get(at as usize) }))
+            }
+            (View::Object(object), _) if shape.is_none() => {
+                let position = shape.insert(object.as_record()?.0).position(self.cacheable_key(key)?.into())?;
+                Some(((FIELD, position as u32), Some(object.value_at(position))))
+            }
+            _ => None,
+        }
+    }
+
+    /// One or two steps, and the head of their record.
+    fn path(&self, root: Src, keys: &[Src]) -> Option<([(u8, u32); 2], u64)> {
+        let (mut container, mut shape, mut steps) = (Some(self.frame.get(root)), None, [(NO_STEP, 0); 2]);
+        for (at, &key) in keys.iter().enumerate() {
+            (*steps.get_mut(at)?, container) = self.step(container?, key, &mut shape)?;
+        }
+        Some((steps, shape.map_or(0, Shape::head)))
+    }
+
     fn index(&self, container: Src, key: Src) -> Slot {
-        let held = match container.source() {
-            Source::Borrow(_) => BORROWED,
-            Source::Last(_) => LAST,
-            Source::Constant(_) | Source::FromEnd(_) => CONSTANT,
-        };
-        let immediate = self.fixed(key).and_then(Value::as_int).filter(|&index| (index < 0) == key.is_from_end());
-        match (self.frame.get(container).view(), key.register(), immediate) {
-            (View::Array(_), Some(key), _) => {
-                Slot { c: offset(key), ..Slot::of(pick!(access::item, held => [0, 1, 2], false => [false])) }
+        let held = held(container);
+        match (self.frame.get(container).view(), self.path(container, &[key]), key.register()) {
+            (View::Array(_), Some(([(step, c), _], _)), _) => {
+                Slot { c, ..Slot::of(pick!(access::item, held => [0, 1, 2], step => [1, 3])) }
             }
-            (View::Array(_), _, Some(index)) => {
-                Slot { x: index as u64, ..Slot::of(pick!(access::item, held => [0, 1, 2], true => [true])) }
-            }
-            (View::Str(_), Some(key), _) => {
+            (View::Str(_), _, Some(key)) => {
                 Slot { c: offset(key), ..Slot::of(pick!(access::character, held => [0, 1, 2])) }
             }
             // No value has this head, so the first run fills the cache.
             _ if self.cacheable_key(key).is_some() => {
                 Slot { x: u64::MAX, ..Slot::of(pick!(access::field, held => [0, 1, 2])) }
             }
+            (View::Object(_), ..) => Slot::of(access::entry),
             _ => Slot::of(access::index),
         }
     }
 
-    /// One or two steps, each into an array or, once, a record.
-    fn store(&self, root: Reg, path: List) -> Option<Slot> {
-        let (mut container, mut shape) = (self.frame.get(root.into()), None);
-        let mut steps = [(NO_STEP, 0); 2];
-        let keys = Some(self.code.runs.list(path)).filter(|keys| keys.len() <= steps.len())?;
-        for (step, &key) in steps.iter_mut().zip(keys) {
-            (*step, container) = match container.view() {
-                View::Array(items) => ((ITEM, key.bits()), items.get(self.frame.get(key).as_int()? as usize)?),
-                View::Object(object) if shape.is_none() => {
-                    let position = shape.insert(object.as_record()?.0).position(self.cacheable_key(key)?.into())?;
-                    ((FIELD, position as u32), object.value_at(position))
-                }
-                _ => return None,
-            };
+    /// An index whose result is only indexed again, at once.
+    fn two_steps(&self, first: Instruction) -> Option<Slot> {
+        let Instruction::Index { dst: between, container, key: outer, .. } = first else { return None };
+        let Instruction::Index { dst, container: inner, key, .. } = *self.code.instructions.get(self.pc + 1)? else {
+            return None;
+        };
+        if inner.source() != Source::Last(between) || key.register() == Some(between) || container.is_last() {
+            return None;
         }
-        let handler = pick!(access::store_in_place, steps[0].0 => [1, 2], steps[1].0 => [0, 1, 2]);
-        Some(Slot { b: steps[0].1, c: steps[1].1, x: shape.map_or(0, Shape::head), ..Slot::of(handler) })
+        let ([(first, c), (second, d)], x) = self.path(container, &[outer, key])?;
+        let handler = pick!(access::two_steps, held(container) => [0, 2], first => [1, 2, 3], second => [1, 2, 3]);
+        Some(Slot { handler, a: offset(dst), b: offset_of(container), c, d, x, y: container.bits().into() })
+    }
+
+    fn store(&self, root: Reg, path: List) -> Option<Slot> {
+        let keys = self.code.runs.list(path);
+        let Some(([(first, b), (second, c)], x)) = self.path(root.into(), keys) else {
+            return if let [key] = keys { Some(Slot { b: key.bits(), ..Slot::of(access::store_entry) }) } else { None };
+        };
+        Some(Slot { b, c, x, ..Slot::of(pick!(access::store_in_place, first => [1, 2, 3], second => [0, 1, 2, 3])) })
     }
 
     fn record(&self, dst: Reg, entries: &[Src]) -> Result<Option<Slot>> {

@@ -8,7 +8,8 @@
 //! A large array can drop items from its front by moving `items`, which makes it a queue as well as a stack.
 
 use std::ops::Deref;
-use std::{ptr, slice};
+use std::ptr::{self, NonNull};
+use std::slice;
 
 use super::heap::{self, Heap};
 use super::{Changes, Header, Value, tag};
@@ -49,6 +50,16 @@ impl Value {
         (self.head == tag::ARRAY).then(|| unsafe { self.items() })
     }
 
+    /// The items of an array, for the interpreter to read or, if it is unshared, to write.
+    #[inline(always)]
+    pub fn raw_items(&self) -> Option<NonNull<[Value]>> {
+        let block = self.block::<Block>();
+        // SAFETY: the tag says that it is an array, whose `items` is never null.
+        (self.head == tag::ARRAY).then(|| unsafe {
+            NonNull::slice_from_raw_parts(NonNull::new_unchecked((*block).items), (*block).len as usize)
+        })
+    }
+
     /// This array, ready to change: copied first if it is shared. Panics on anything but an array.
     #[inline(always)]
     pub fn array_mut(&mut self) -> Result<&mut Array> {
@@ -78,8 +89,11 @@ impl Value {
     #[inline(always)]
     pub(super) unsafe fn items(&self) -> &[Value] {
         let block = self.block::<Block>();
-        // SAFETY: the first `len` items are initialised.
-        unsafe { slice::from_raw_parts((*block).items, (*block).len as usize) }
+        // SAFETY: `items` is never null, and the first `len` of them are initialised.
+        unsafe {
+            std::hint::assert_unchecked(!(*block).items.is_null());
+            slice::from_raw_parts((*block).items, (*block).len as usize)
+        }
     }
 
     /// A separate buffer could happen to lie right behind a block, but never behind the `Block` part of a large one.
@@ -196,7 +210,8 @@ impl Array {
     /// Whether `push` would neither allocate nor have a stamp to look after.
     #[inline(always)]
     pub fn can_push_quickly(&self) -> bool {
-        self.spare() != 0 && self.0.stamp() == 0
+        // SAFETY: it is a container.
+        self.spare() != 0 && unsafe { self.0.container_stamp() } == 0
     }
 
     /// # Safety
@@ -271,7 +286,10 @@ impl Array {
     #[inline(always)]
     pub fn items_keeping_stamp(&mut self) -> &mut [Value] {
         // SAFETY: the array is unshared, and its first `len` items are initialised.
-        unsafe { slice::from_raw_parts_mut((*self.raw()).items, self.len()) }
+        unsafe {
+            std::hint::assert_unchecked(!(*self.raw()).items.is_null());
+            slice::from_raw_parts_mut((*self.raw()).items, self.len())
+        }
     }
 
     pub fn items_mut(&mut self) -> &mut [Value] {

@@ -4,12 +4,12 @@
 //! for a chunk or a large block, and always beforehand. Steps are metered here too, since whatever can allocate can
 //! also loop.
 
-use std::alloc::{self, Layout};
 use std::cell::{Cell, RefCell};
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::pages;
 use super::shape::Shapes;
 use crate::fault::{Fault, Result};
 use crate::{Limit, Limits};
@@ -17,7 +17,7 @@ use crate::{Limit, Limits};
 const GRAIN: usize = 8;
 const MAX_SMALL: usize = 512;
 const FIRST_CHUNK: usize = 4 << 10;
-const MAX_CHUNK: usize = 256 << 10;
+const MAX_CHUNK: usize = 16 * pages::HUGE_PAGE;
 
 /// A reference takes 16 bytes, so within this much memory no 32-bit count can overflow.
 const MAX_MEMORY: u64 = 60 << 30;
@@ -44,6 +44,8 @@ pub(crate) struct Heap {
     /// The step count at which `fuel` reaches zero.
     fuelled_to: Cell<u64>,
     pause_at: Cell<u64>,
+    /// The budget is spent, but a built-in method has fuel to finish on.
+    overdue: Cell<bool>,
     max_steps: u64,
     stop: Arc<AtomicBool>,
     doomed: RefCell<Vec<(u64, u64)>>,
@@ -68,6 +70,7 @@ impl OwnedHeap {
             max_memory: (limits.memory as u64).min(MAX_MEMORY) as usize,
             fuelled_to: Cell::new(0),
             pause_at: Cell::new(u64::MAX),
+            overdue: Cell::new(false),
             max_steps: limits.steps.unwrap_or(u64::MAX),
             stop: Arc::default(),
             doomed: RefCell::default(),
@@ -103,10 +106,10 @@ impl std::ops::Deref for OwnedHeap {
 impl Drop for OwnedHeap {
     fn drop(&mut self) {
         self.enter(|| drop(self.shapes.take()));
-        // SAFETY: the pointer came from a box, and each chunk from the global allocator with this layout.
+        // SAFETY: the pointer came from a box, and each chunk from `pages` with this size.
         unsafe {
             for &(chunk, size) in Box::from_raw(self.0.as_ptr()).chunks.get_mut().iter() {
-                alloc::dealloc(chunk, layout(size));
+                pages::give_back(chunk, size);
             }
         }
     }
@@ -180,10 +183,6 @@ impl Drop for Reservation {
     }
 }
 
-fn layout(size: usize) -> Layout {
-    Layout::from_size_align(size, 16).expect("the meter refused any size near isize::MAX")
-}
-
 impl Heap {
     /// A block of a non-zero size, aligned to 8.
     #[inline(always)]
@@ -215,25 +214,24 @@ impl Heap {
     #[cold]
     fn allocate_slowly(&self, size: usize) -> Result<*mut u8> {
         if size > MAX_SMALL {
-            return self.acquire(size, |layout| {
-                #[cfg(debug_assertions)]
-                self.live_blocks.update(|live| live + 1);
-                // SAFETY: the size is not zero.
-                unsafe { alloc::alloc(layout) }
-            });
+            let block = self.acquire(size, || pages::get(size))?;
+            #[cfg(debug_assertions)]
+            self.live_blocks.update(|live| live + 1);
+            return Ok(block);
         }
-        let chunk_size = self.chunks.borrow().last().map_or(FIRST_CHUNK, |&(_, last)| (last * 2).min(MAX_CHUNK));
-        // SAFETY: the size is not zero.
-        let chunk = self.acquire(chunk_size, |layout| unsafe { alloc::alloc(layout) })?;
+        // Doubling, but never so much at once that the unused part of a chunk is what reaches the limit.
+        let doubled = self.chunks.borrow().last().map_or(0, |&(_, last)| last * 2);
+        let chunk_size = doubled.min(MAX_CHUNK).min((self.max_memory - self.used.get()) / 8).max(FIRST_CHUNK);
+        let chunk = self.acquire(chunk_size, || pages::get(chunk_size))?;
         self.chunks.borrow_mut().push((chunk, chunk_size));
         self.next.set(chunk);
         self.left.set(chunk_size);
         self.allocate(size)
     }
 
-    fn acquire(&self, size: usize, get: impl FnOnce(Layout) -> *mut u8) -> Result<*mut u8> {
+    fn acquire(&self, size: usize, get: impl FnOnce() -> *mut u8) -> Result<*mut u8> {
         self.charge(size)?;
-        let block = get(layout(size));
+        let block = get();
         if block.is_null() {
             self.refund(size);
             return Err(Fault::limit(Limit::Memory, "the machine has no more memory to give"));
@@ -259,24 +257,24 @@ impl Heap {
     #[inline(never)]
     unsafe fn free_large(&self, block: *mut u8, size: usize) {
         self.refund(size);
-        // SAFETY: a large block came from the global allocator with this layout.
-        unsafe { alloc::dealloc(block, layout(size)) };
+        // SAFETY: a large block came from `pages` with this size.
+        unsafe { pages::give_back(block, size) };
     }
 
-    /// Moves a block to one of another size. On failure the old block is untouched.
+    /// Moves a block to a larger one. On failure the old block is untouched.
     ///
     /// # Safety
     /// As for [`Heap::free`].
     pub(super) unsafe fn resize(&self, block: *mut u8, old: usize, new: usize) -> Result<*mut u8> {
         // SAFETY: the caller vouches for the old block; the new one is distinct and at least as large as the copy.
         unsafe {
-            if old > MAX_SMALL && new > MAX_SMALL {
+            if old > MAX_SMALL {
                 self.refund(old);
-                let moved = self.acquire(new, |_| alloc::realloc(block, layout(old), new));
+                let moved = self.acquire(new, || pages::grow(block, old, new));
                 return moved.inspect_err(|_| self.used.update(|used| used + old));
             }
             let moved = self.allocate(new)?;
-            moved.copy_from_nonoverlapping(block, old.min(new));
+            moved.copy_from_nonoverlapping(block, old);
             self.free(block, old);
             Ok(moved)
         }
@@ -333,6 +331,15 @@ impl Heap {
         self.set_steps(self.steps());
     }
 
+    /// To be called after any work that may have refuelled, so that the next safepoint sees a spent budget.
+    #[inline(always)]
+    pub fn run_dry_if_overdue(&self) {
+        if self.overdue.get() {
+            std::hint::cold_path();
+            self.set_steps(self.steps());
+        }
+    }
+
     pub fn should_pause(&self) -> bool {
         self.steps() > self.pause_at.get()
     }
@@ -351,7 +358,9 @@ impl Heap {
         if self.stop.load(Ordering::Relaxed) {
             return Err(Fault::limit(Limit::Time, "the run is out of time"));
         }
-        let fuel = self.max_steps.min(self.pause_at.get()).saturating_sub(steps).min(SLICE);
+        self.overdue.set(self.should_pause());
+        let until = if self.overdue.get() { self.max_steps } else { self.max_steps.min(self.pause_at.get()) };
+        let fuel = (until - steps).min(SLICE);
         self.fuelled_to.set(steps + fuel);
         self.fuel.set(fuel as i64);
         Ok(())

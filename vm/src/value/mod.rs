@@ -33,6 +33,7 @@ mod children;
 mod compare;
 pub(crate) mod heap;
 mod object;
+mod pages;
 mod shape;
 mod string;
 mod table;
@@ -308,6 +309,15 @@ impl Value {
         unsafe { (*self.block::<Header>()).stamp }
     }
 
+    /// # Safety
+    /// The value is a container.
+    #[inline(always)]
+    pub unsafe fn stamp_if_unshared(&self) -> Option<u32> {
+        // SAFETY: a container points at a header.
+        let header = unsafe { &*self.block::<Header>() };
+        (header.count == 1).then_some(header.stamp)
+    }
+
     /// The positions that changed since the container was stamped.
     #[inline(always)]
     pub fn changed(&self) -> Range<usize> {
@@ -367,11 +377,13 @@ fn digit_bytes(int: &BigInt) -> usize {
 impl Clone for Value {
     #[inline(always)]
     fn clone(&self) -> Value {
-        if self.is_counted() {
+        // Reading both words first spares reading them again after the write.
+        let copy = Value::from_words(self.head, self.bits);
+        if copy.is_counted() {
             // SAFETY: a counted value points at a header.
-            unsafe { (*self.block::<Header>()).count += 1 };
+            unsafe { (*copy.block::<Header>()).count += 1 };
         }
-        Value::from_words(self.head, self.bits)
+        copy
     }
 }
 

@@ -3,7 +3,8 @@
 //! Entries stay in insertion order. Removing one leaves a gap, so that it costs no more than adding one, and the gaps
 //! are closed once they outnumber the entries.
 
-use std::hash::BuildHasher;
+use std::cell::Cell;
+use std::hash::{BuildHasher, Hash, Hasher};
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
@@ -28,12 +29,23 @@ pub(super) struct Table {
     pub len: usize,
     index: HashTable<u32>,
     hasher: RandomState,
+    /// Where the last search ended. A count is read and then written, which so costs one search.
+    recent: Cell<u32>,
     paid: Reservation,
 }
 
 #[inline(always)]
 fn hash_entry(hasher: &RandomState, [key, _]: &Entry) -> u64 {
-    key.as_key().map_or(0, |key| hasher.hash_one(key))
+    key.as_key().map_or(0, |key| hash(hasher, key))
+}
+
+/// `hash_one`, but always inlined, which folds away the branch on the key's form.
+#[inline(always)]
+#[expect(clippy::manual_hash_one)]
+fn hash(hasher: &RandomState, key: Key) -> u64 {
+    let mut state = hasher.build_hasher();
+    key.hash(&mut state);
+    state.finish()
 }
 
 impl Table {
@@ -50,6 +62,7 @@ impl Table {
             len: self.len,
             index: self.index.clone(),
             hasher: self.hasher.clone(),
+            recent: self.recent.clone(),
             paid,
         })
     }
@@ -63,11 +76,28 @@ impl Table {
 
     #[inline(always)]
     pub fn position(&self, key: Key) -> Option<usize> {
-        if self.entries.len() <= MAX_UNINDEXED {
-            return self.entries.iter().position(|[candidate, _]| key.matches(candidate));
+        match key {
+            Key::Short(head, bits) => self.search(Key::Short(head, bits)),
+            Key::Long(text) => self.position_of_long(text),
         }
-        let found = self.index.find(self.hasher.hash_one(key), |&at| key.matches(&self.entries[at as usize][0]));
-        found.map(|&at| at as usize)
+    }
+
+    #[inline(never)]
+    fn position_of_long(&self, text: &str) -> Option<usize> {
+        self.search(Key::Long(text))
+    }
+
+    #[inline(always)]
+    fn search(&self, key: Key) -> Option<usize> {
+        let is_at = |at: u32| self.entries.get(at as usize).is_some_and(|[candidate, _]| key.matches(candidate));
+        if !is_at(self.recent.get()) {
+            self.recent.set(if self.entries.len() <= MAX_UNINDEXED {
+                (0..self.entries.len() as u32).find(|&at| is_at(at))?
+            } else {
+                *self.index.find(hash(&self.hasher, key), |&at| is_at(at))?
+            });
+        }
+        Some(self.recent.get() as usize)
     }
 
     /// Adds a key that is not there yet, or a gap.

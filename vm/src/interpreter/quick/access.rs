@@ -1,12 +1,14 @@
 //! Indexing and storing.
 
 use std::mem::ManuallyDrop;
+use std::ptr::NonNull;
 
-use super::super::dispatch::{At, Next, Slot, calls_out, handlers};
+use super::super::dispatch::{At, Next, Slot, calls_out, handlers, read, unfuse};
 use super::super::general;
 use crate::code::{Reg, Src};
+use crate::fault::Result;
 use crate::ops;
-use crate::value::{Value, tag};
+use crate::value::{Key, Value, tag};
 
 /// How the container of an index is held. In every case `y` is the sources of the container and the key, `a` is the
 /// result's register, and `d` says whether the index is lenient.
@@ -14,10 +16,11 @@ pub(in crate::interpreter) const BORROWED: u8 = 0;
 pub(in crate::interpreter) const LAST: u8 = 1;
 pub(in crate::interpreter) const CONSTANT: u8 = 2;
 
-/// What a step of a stored-to path is.
+/// What a step of a path is.
 pub(in crate::interpreter) const NO_STEP: u8 = 0;
 pub(in crate::interpreter) const ITEM: u8 = 1;
 pub(in crate::interpreter) const FIELD: u8 = 2;
+pub(in crate::interpreter) const FIXED_ITEM: u8 = 3;
 
 // The reason for every unsafe operation here is the one on `At`.
 #[allow(unsafe_op_in_unsafe_fn)]
@@ -38,37 +41,52 @@ impl At {
         self.skip(1).run_after_release(container)
     }
 
-    /// The child of an unshared array at the index in source `key`, or of a record of the shape `x` at position `key`.
+    /// The position that a step names in a container: by the int in register `key`, by `key` itself, which counts from
+    /// the end if it is negative, or field `key` of the shape `x`.
+    #[inline(always)]
+    unsafe fn child<const STEP: u8>(self, container: &Value, key: u32) -> Option<NonNull<Value>> {
+        if STEP == FIELD {
+            return (container.head() == self.operands().x)
+                .then(|| NonNull::new_unchecked(container.first_field().add(key as usize)));
+        }
+        let (items, fixed) = (container.raw_items()?, key as i32 as usize);
+        let at = match STEP {
+            ITEM => self.register(key).as_int()? as usize,
+            _ => fixed.wrapping_add(if (key as i32) < 0 { items.len() } else { 0 }),
+        };
+        (at < items.len()).then(|| items.cast::<Value>().add(at))
+    }
+
+    /// As `child`, of a container that may change in place.
     #[inline(always)]
     unsafe fn child_in_place<const STEP: u8>(
         self,
-        container: &mut Value,
+        container: &Value,
         key: u32,
         stamps: &mut u32,
-    ) -> Option<&'static mut Value> {
-        let child: *mut Value = if STEP == ITEM {
-            container.as_unshared_array()?.items_keeping_stamp().get_mut(self.source(key).as_int()? as usize)?
-        } else {
-            (container.head() == self.operands().x && !container.is_shared())
-                .then(|| container.first_field().add(key as usize))?
-        };
-        *stamps |= container.container_stamp();
-        Some(&mut *child)
+    ) -> Option<NonNull<Value>> {
+        let child = self.child::<STEP>(container, key)?;
+        *stamps |= container.stamp_if_unshared()?;
+        Some(child)
     }
 }
 
 handlers! {
-    /// The index is register `c`, or the immediate `x`, which counts from the end if it is negative.
-    fn item<const HELD: u8, const IMMEDIATE: bool>(at) {
-        let slot = at.operands();
-        let found = at.container::<HELD>().as_array().and_then(|items| {
-            let from_end = if (slot.x as i64) < 0 { items.len() } else { 0 };
-            items.get(if IMMEDIATE { (slot.x as usize).wrapping_add(from_end) } else { at.register(slot.c).as_int()? as usize })
-        });
-        match found {
-            Some(child) => at.finish_index::<HELD>(child.clone()),
+    /// One step, `c`, into an array.
+    fn item<const HELD: u8, const STEP: u8>(at) {
+        match at.child::<STEP>(at.container::<HELD>(), at.operands().c) {
+            Some(child) => at.finish_index::<HELD>(child.as_ref().clone()),
             None => at.pass_to(index),
         }
+    }
+
+    /// Two instructions, as in `grid[i][j]` and `rows[i].name`: the steps `c` and `d`, with no count taken between.
+    fn two_steps<const HELD: u8, const FIRST: u8, const SECOND: u8>(at) {
+        let slot = at.operands();
+        let inner = at.child::<FIRST>(at.container::<HELD>(), slot.c);
+        let Some(child) = inner.and_then(|inner| at.child::<SECOND>(inner.as_ref(), slot.d)) else { return at.pass_to(unfuse) };
+        at.set(slot.a, child.as_ref().clone());
+        at.skip(2).run()
     }
 
     /// The character of an ASCII string at register `c`.
@@ -82,11 +100,10 @@ handlers! {
 
     /// Field `c` of a record of the shape `x`.
     fn field<const HELD: u8>(at) {
-        let (slot, record) = (at.operands(), at.container::<HELD>());
-        if record.head() != slot.x {
-            return at.pass_to(other_field);
+        match at.child::<FIELD>(at.container::<HELD>(), at.operands().c) {
+            Some(child) => at.finish_index::<HELD>(child.as_ref().clone()),
+            None => at.pass_to(other_field),
         }
-        at.finish_index::<HELD>((*record.first_field().add(slot.c as usize)).clone())
     }
 
     /// Stores source `d` under register `a`, by the steps `b` and `c`. `y` is for `store`.
@@ -94,11 +111,13 @@ handlers! {
         let (slot, mut stamps) = (at.operands(), 0);
         let mut place = at.child_in_place::<FIRST>(at.register(slot.a), slot.b, &mut stamps);
         if SECOND != NO_STEP {
-            place = place.and_then(|inner| at.child_in_place::<SECOND>(inner, slot.c, &mut stamps));
+            place = place.and_then(|inner| at.child_in_place::<SECOND>(inner.as_ref(), slot.c, &mut stamps));
         }
         match place {
-            Some(place) if stamps == 0 || ops::keeps_types(place, at.source(slot.d)) => {
-                at.skip(1).run_after_release(ManuallyDrop::new(std::mem::replace(place, at.take(slot.d))))
+            Some(place) if stamps == 0 || ops::keeps_types(place.as_ref(), at.source(slot.d)) => {
+                let old = ManuallyDrop::new(read(place.as_ptr()));
+                place.write(at.take(slot.d));
+                at.skip(1).run_after_release(old)
             }
             _ => at.pass_to(store),
         }
@@ -106,18 +125,63 @@ handlers! {
 }
 
 calls_out! {
+    /// A short key of an object.
+    fn entry(at) {
+        let (slot, (container, key)) = (at.operands(), at.operands().pair());
+        let found = match (at.source(container).as_object(), at.source(key).as_key()) {
+            (Some(object), Some(key @ Key::Short(..))) => object.get(key),
+            _ => return index_by_slot(at),
+        };
+        let Some(child) = found.cloned().or((slot.d != 0).then_some(Value::NULL)) else { return index_by_slot(at) };
+        at.release(container);
+        at.set(slot.a, child);
+        Ok(())
+    }
+
+    /// As `store`, for one short key, source `b`, that an unshared object without a stamp has already.
+    fn store_entry(at) {
+        let (slot, root) = (at.operands(), at.register(at.operands().a));
+        if let (0, Some(object), Some(key @ Key::Short(..))) = (root.stamp(), root.as_unshared_object(), at.source(slot.b).as_key())
+            && let Some(position) = object.read().position(key)
+        {
+            *object.value_keeping_stamp(position) = at.take(slot.d);
+            return Ok(());
+        }
+        store_by_slot(at)
+    }
+
     fn index(at) {
+        index_by_slot(at)
+    }
+
+    /// Stores source `d` under register `a`, by the path in row `y` of the lists.
+    fn store(at) {
+        store_by_slot(at)
+    }
+}
+
+#[inline(never)]
+unsafe fn index_by_slot(at: At) -> Result<()> {
+    // SAFETY: see `At`.
+    unsafe {
         let (slot, (container, key)) = (at.operands(), at.operands().pair());
         let index = ops::Index { value: at.source(key), from_end: Src::from_bits(key).is_from_end() };
-        let child = if slot.d == 0 { ops::index(at.source(container), index) } else { ops::index_or_null(at.source(container), index) }?;
+        let child = if slot.d == 0 {
+            ops::index(at.source(container), index)
+        } else {
+            ops::index_or_null(at.source(container), index)
+        }?;
         at.release(container);
         at.release(key);
         at.set(slot.a, child);
         Ok(())
     }
+}
 
-    /// Stores source `d` under register `a`, by the path in row `y` of the lists.
-    fn store(at) {
+#[inline(never)]
+unsafe fn store_by_slot(at: At) -> Result<()> {
+    // SAFETY: see `At`.
+    unsafe {
         let (slot, mut frame) = (at.operands(), at.as_frame());
         let path = at.code().runs.list(crate::code::List::new(slot.y as usize));
         general::store(&mut frame, Reg::new(slot.a as usize / size_of::<Value>()), path, Src::from_bits(slot.d))?;
@@ -139,6 +203,6 @@ handlers! {
         if at.source(container).tag() == tag::RECORD && remember(at.slot, at.source(container), at.source(key)) {
             return at.run();
         }
-        at.pass_to(index)
+        at.pass_to(entry)
     }
 }

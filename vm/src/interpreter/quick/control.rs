@@ -3,6 +3,7 @@
 use std::mem::ManuallyDrop;
 
 use super::super::dispatch::{At, Slot, handlers, read};
+use crate::code::Label;
 use crate::conform::has_tag;
 use crate::thread::Link;
 use crate::value::{Value, tag};
@@ -89,15 +90,44 @@ handlers! {
         at.jump_if::<true>(next < end as i64, slot.a)
     }
 
+    /// A positive step in register `d`, up to register `c`.
+    fn stride_up(at) {
+        let slot = at.operands();
+        let (counter, end, step) = (at.register(slot.b), at.register(slot.c), at.register(slot.d));
+        let suits = counter.head() | end.head() | step.head() == tag::INT && step.bits() as i64 > 0;
+        let Some(next) = (counter.bits() as i64).checked_add(step.bits() as i64).filter(|_| suits) else { return at.pass_to(range_next) };
+        let goes_on = next < end.bits() as i64;
+        at.set(slot.b, next.into());
+        at.jump_if::<true>(goes_on, slot.a)
+    }
+
+    /// Jumps by `a` unless source `b`, which is borrowed, has one of the tags `c`, which are all that its type asks.
+    fn jump_unless_tagged(at) {
+        at.jump_if::<false>(!has_tag(at.operands().c as u16, at.source(at.operands().b)), at.operands().a)
+    }
+
+    /// Register `b` among the `c` keys at `x`, whose targets are at `y` and all lie ahead.
+    fn switch(at) {
+        let (slot, on) = (at.operands(), at.register(at.operands().b));
+        let is_digit = on.head() == tag::INT && on.bits() < 10;
+        let key = ManuallyDrop::new(if is_digit { Value::char(char::from(b'0' + on.bits() as u8)) } else { read(on) });
+        if key.tag() != tag::SHORT {
+            return at.general();
+        }
+        let keys = std::slice::from_raw_parts(std::ptr::with_exposed_provenance::<Value>(slot.x as usize), slot.c as usize);
+        let Some(case) = keys.iter().position(|case| case.is(&key)) else { return at.next_apart() };
+        let to = std::ptr::with_exposed_provenance::<Label>(slot.y as usize).add(case).read();
+        At { slot: at.slot_at(to.index()), ..at }.run()
+    }
+
     /// `a` is the jump back, `b` the position, `c` the item, and `d` the source of the array, which is borrowed.
     fn each_next(at) {
         let slot = at.operands();
         let (Some(position), Some(items)) = (at.register(slot.b).as_int(), at.source(slot.d).as_array()) else { return at.general() };
         let next = position.wrapping_add(1);
-        let item = items.get(next as usize).cloned();
         at.set(slot.b, next.into());
-        let Some(item) = item else { return at.next_apart() };
-        at.set(slot.c, item);
+        let Some(item) = items.get(next as usize) else { return at.next_apart() };
+        at.set(slot.c, item.clone());
         at.jump::<true>(slot.a)
     }
 

@@ -19,9 +19,12 @@ unsafe fn operands<const FORM: u8>(at: At, wanted: u64) -> Option<(u64, u64)> {
     // SAFETY: the form says which operands are registers.
     unsafe {
         let slot = at.operands();
-        let bits = |offset| Some(&*at.register(offset)).filter(|value| value.head() == wanted).map(Value::bits);
-        let left = if FORM == LEFT_IMMEDIATE { slot.x } else { bits(slot.b)? };
-        Some((left, if FORM == RIGHT_IMMEDIATE { slot.x } else { bits(slot.c)? }))
+        let has_tag = |offset| at.register(offset).head() == wanted;
+        if (FORM != LEFT_IMMEDIATE && !has_tag(slot.b)) || (FORM != RIGHT_IMMEDIATE && !has_tag(slot.c)) {
+            return None;
+        }
+        let bits = |offset, form| if FORM == form { slot.x } else { at.register(offset).bits() };
+        Some((bits(slot.b, LEFT_IMMEDIATE), bits(slot.c, RIGHT_IMMEDIATE)))
     }
 }
 
@@ -106,11 +109,20 @@ handlers! {
         if LAST { then.run_after_release(at.vacate(slot.b)) } else { then.run() }
     }
 
+    /// Register `b` against the short string that is source `c`. Only forwards.
+    fn jump_on_short<const OP: usize>(at) {
+        let (slot, value) = (at.operands(), at.register(at.operands().b));
+        if value.tag() != tag::SHORT {
+            return at.pass_to(jump_on_any::<OP, false>);
+        }
+        at.jump_if::<false>(Comparison::ALL[OP].holds(value.short_rank(), at.source(slot.c | 2).short_rank()), slot.a)
+    }
+
     fn jump_on_any<const OP: usize, const BACK: bool>(at) {
         let (left, right) = at.operands().pair();
         match compare_quickly(Comparison::ALL[OP], at.source(left), at.source(right)) {
             Some(holds) if !at.owns(left) && !at.owns(right) => at.jump_if::<BACK>(holds, at.operands().a),
-            _ => at.pass_to(general_path),
+            _ => at.general(),
         }
     }
 
@@ -119,7 +131,7 @@ handlers! {
         let (left, right) = at.operands().pair();
         match compare_quickly(Comparison::ALL[OP], at.source(left), at.source(right)) {
             Some(holds) if !at.owns(left) && !at.owns(right) => at.finish(at.operands().a, holds.into()),
-            _ => at.pass_to(general_path),
+            _ => at.general(),
         }
     }
 
@@ -133,8 +145,6 @@ handlers! {
         }
     }
 }
-
-use super::super::dispatch::general as general_path;
 
 calls_out! {
     fn on_any<const OP: usize>(at) {
