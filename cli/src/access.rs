@@ -15,6 +15,9 @@ pub struct AccessArgs {
     /// Let {"secret":"ENV_NAME"} in a header stand for that variable, in requests to HOST
     #[arg(long, value_name = "ENV_NAME@HOST")]
     pub secret: Vec<SecretGrant>,
+    /// Answer every call of a provider from this file: a dry run, which needs no grant
+    #[arg(long, value_name = "FILE")]
+    pub mock: Option<PathBuf>,
     /// A TOML file of grants, limits and the providers' settings. Flags add to it
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
@@ -32,13 +35,15 @@ impl AccessArgs {
         };
         config.allow.extend(self.allow.iter().cloned());
         config.secret.extend(self.secret.iter().cloned());
+        config.mock = self.mock.clone().or(config.mock);
         Ok(config)
     }
 }
 
 /// An engine with the standard providers.
 pub fn engine(config: &Config) -> Result<Builder, Fault> {
-    let unusable = |why| Fault::usage(format!("{why}."), "Check --allow and --config; see `llmol help providers`.");
+    let unusable =
+        |why| Fault::usage(format!("{why}."), "Check --allow, --mock and --config; see `llmol help providers`.");
     Engine::builder().standard_providers(config).map_err(unusable)
 }
 

@@ -38,7 +38,18 @@ kinds! {
     Deadlock "Every fiber waits for another one." "Break the cycle of awaits.";
     InDoubt "A write failed in such a way that it may have happened. Data has the cause."
         "Find out whether it happened before repeating it, or mark its line \"idempotent\":true if a repeat is harmless.";
-    PermissionDenied "The host does not allow this call with these arguments." "Stay within what the host grants.";
+    PermissionDenied "The host does not allow this call with these arguments." "Stay within what is granted, or run it with the flag that the message names.";
+    HttpError "A server answered with a status outside 2xx. Data has the response."
+        "Test Error.Data.status, or add `retry` for 408, 429, 502, 503 and 504.";
+    NetworkError "No connection could be made, or it broke before the answer was complete."
+        "Check the URL, or add `retry`.";
+    TooManyRedirects "A request was redirected more than ten times." "Ask for the final URL.";
+    TooLarge "A response or file is past the host's limit." "Ask for less at a time, or raise the limit in --config.";
+    NotFound "There is no such file or folder. A relative path starts in the working folder."
+        "Check the path, or test fs.exists first.";
+    IoError "A file cannot be read or written." "Check that it is a file, its rights, and the space on its disk.";
+    NoMock "No rule of the --mock file fits a call. Data has its target and arguments."
+        "Add a rule for it; see `llmol help providers`.";
     InternalError "llmol or a provider broke down." "Please report it, with the program and its input.";
     LimitExceeded "The run reached its limit on steps, memory, depth or time, or one value grew too large."
         "Look for a loop or recursion that never ends, or raise --max-steps, --max-memory, --max-depth or --timeout.";

@@ -8,6 +8,7 @@ use llmol_vm::Json;
 use llmol_vm::methods::{Effect, Signature};
 use serde::Serialize;
 
+use crate::effects::arguments::first_arguments;
 use crate::effects::graph::{Graph, Node, Route};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -18,6 +19,9 @@ pub struct Description {
     pub effects: Vec<ReachedEffect>,
     /// The namespaces of the providers among them. A host narrows these to the names of its grants.
     pub grants: BTreeSet<String>,
+    /// The flags that give those grants. Only a host knows them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub flags: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -29,6 +33,9 @@ pub struct ReachedEffect {
     /// Where that chain starts.
     #[serde(skip)]
     pub at: Position,
+    /// What a provider's method gets first, such as a URL, with `${…}` for each part that is not known at load.
+    #[serde(skip)]
+    pub first_arguments: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -86,7 +93,8 @@ pub fn describe(analysis: &Analysis) -> Description {
     effects.sort_by_key(|(_, signature)| &signature.name);
 
     let defs = checked.defs.iter().map(|def| as_declared(checked, def)).collect();
-    let mut description = Description { defs, effects: Vec::new(), grants: BTreeSet::new() };
+    let mut description = Description { defs, effects: Vec::new(), grants: BTreeSet::new(), flags: Vec::new() };
+    let mut arguments = first_arguments(&graph);
     for (effect, signature) in effects {
         let routes = graph.routes_to(|method| method == effect);
         for id in routes.defs() {
@@ -96,12 +104,14 @@ pub fn describe(analysis: &Analysis) -> Description {
             def.reaches.push(signature.name.clone());
         }
         if let Some(Route { at, .. }) = routes.from(Node::Main) {
+            let first_arguments = arguments.remove(&effect).unwrap_or_default();
             let via = graph.chain(&routes, Node::Main);
             description.effects.push(ReachedEffect {
                 target: signature.name.clone(),
                 effect: signature.effect,
                 via,
                 at,
+                first_arguments,
             });
             if let Callee::Foreign(_) = effect {
                 description.grants.insert(signature.namespace().to_owned());

@@ -1,32 +1,53 @@
 //! What a valid program needs of its host before it may run: grants, and providers that are ready.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use llmol_compiler::{Analysis, Code, Diagnostic};
 use llmol_contracts::describe::{ReachedEffect, describe};
 use llmol_providers::{Need, Unavailable};
 
 use crate::registry::{Registry, namespace_of};
 
-/// Each grant that `effects` need, with the first of them that does.
-pub(crate) fn needs<'e>(registry: &Registry, effects: &'e [ReachedEffect]) -> Vec<(Need, &'e ReachedEffect)> {
-    let mut needs: Vec<(Need, _)> = Vec::new();
+/// A grant that a program needs.
+pub(crate) struct Needed<'e> {
+    pub need: Need,
+    /// With the hosts and folders that the source shows, and a placeholder for any that it does not.
+    pub flags: BTreeSet<String>,
+    /// The first that needs it.
+    effect: &'e ReachedEffect,
+}
+
+pub(crate) fn needs<'e>(registry: &Registry, effects: &'e [ReachedEffect]) -> Vec<Needed<'e>> {
+    let mut needs = BTreeMap::new();
     for effect in effects {
-        if let Some(need) = registry.need_of(&effect.target).filter(|need| needs.iter().all(|(seen, _)| seen != need)) {
-            needs.push((need, effect));
-        }
+        let Some(need) = registry.need_of(&effect.target) else { continue };
+        let flags = effect.first_arguments.iter().map(|text| match registry.scope_of(&effect.target, text) {
+            Some(scope) => format!("--allow {}={}", need.name, shell_word(scope)),
+            None => need.to_string(),
+        });
+        let flags: Vec<_> = flags.collect();
+        needs.entry(need.name.clone()).or_insert(Needed { need, flags: BTreeSet::new(), effect }).flags.extend(flags);
     }
-    needs
+    needs.into_values().collect()
+}
+
+/// The text comes from the program, and the flag is meant to be pasted into a shell.
+fn shell_word(text: String) -> String {
+    let is_plain = text.chars().all(|c| c.is_alphanumeric() || "./:_-".contains(c));
+    if is_plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
 /// The missing grants, or if there are none, the providers that cannot work.
 pub(crate) fn obstacles(registry: &Registry, analysis: &Analysis) -> Vec<Diagnostic> {
-    if analysis.checked.foreign.is_empty() {
+    if analysis.checked.foreign.is_empty() || registry.mocks.is_some() {
         return Vec::new();
     }
     let mut effects = describe(analysis).effects;
-    let ungranted = needs(registry, &effects).into_iter().filter(|(need, _)| !registry.grants.meet(need));
-    let missing = ungranted.map(|(need, ReachedEffect { target, via, at, .. })| {
-        let message = format!("The program can reach {target}, which needs `{need}`: {via}.");
-        let fix = format!("Run it with `{need}`. {}", need.note.unwrap_or_default());
+    let ungranted = needs(registry, &effects).into_iter().filter(|it| !registry.grants.meet(&it.need));
+    let missing = ungranted.map(|Needed { need, flags, effect: ReachedEffect { target, via, at, .. } }| {
+        let flags = Vec::from_iter(flags).join(" ");
+        let message = format!("The program can reach {target}, which needs `{flags}`: {via}.");
+        let fix = format!("Run it with `{flags}`. {}", need.note.unwrap_or_default());
         analysis.sources.diagnostic(*at, Code::MissingGrant, message, fix.trim_end())
     });
     let missing: Vec<_> = missing.collect();

@@ -25,9 +25,34 @@ pub struct Config {
     pub max_depth: Option<u32>,
     #[serde(deserialize_with = "duration")]
     pub timeout: Option<Duration>,
+    /// A file of canned answers, which then stand in for every provider.
+    pub mock: Option<PathBuf>,
+    pub http: HttpConfig,
+    pub fs: FsConfig,
     /// Where the file lies. The relative paths in it start here.
     #[serde(skip)]
     pub folder: PathBuf,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[non_exhaustive]
+pub struct HttpConfig {
+    /// Bytes, after decompression.
+    #[serde(alias = "max_response_size", deserialize_with = "size")]
+    pub max_response_size: Option<usize>,
+    /// For a call that has no `timeout_ms`.
+    #[serde(deserialize_with = "duration")]
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[non_exhaustive]
+pub struct FsConfig {
+    /// Of a file that is read.
+    #[serde(alias = "max_file_size", deserialize_with = "size")]
+    pub max_file_size: Option<usize>,
 }
 
 /// Why a [`Config`] cannot be used.
@@ -40,6 +65,8 @@ pub enum BadConfig {
     Invalid { line: usize, message: String },
     #[error("`{name}` is granted, but there is no such provider; the providers are: {}", known.join(", "))]
     UnknownGrant { name: String, known: Vec<String> },
+    #[error("{}: {why}", path.display())]
+    Mock { path: PathBuf, why: String },
     #[error(transparent)]
     Provider(#[from] crate::BadProvider),
 }
@@ -58,6 +85,7 @@ impl Config {
         let mut config = Config::parse(&decode_text(fs::read(path)?)?)?;
         config.folder = path.parent().unwrap_or(path).to_owned();
         config.allow.relative_to(&config.folder);
+        config.mock = config.mock.map(|mock| config.folder.join(mock));
         Ok(config)
     }
 }

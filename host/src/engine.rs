@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use llmol_compiler::{Analysis, Catalogue, Code, Contracts, Source};
 use llmol_contracts::describe::{Description, describe};
-use llmol_providers::{Provider, Unavailable};
+use llmol_providers::{BadMock, Mocks, Provider, Unavailable};
 use llmol_vm::{Limits, Listing};
 
 use crate::files::ModuleRoot;
@@ -56,6 +56,12 @@ impl Builder {
         limits.memory = config.max_memory.unwrap_or(limits.memory);
         limits.depth = config.max_depth.unwrap_or(limits.depth);
         *timeout = config.timeout.or(*timeout);
+        Ok(self)
+    }
+
+    /// Answers every call of a provider from `mocks`, for a dry run that needs no grant. The providers come before this.
+    pub fn mocks(mut self, mocks: Mocks) -> Result<Builder, BadMock> {
+        self.registry().mock(mocks)?;
         Ok(self)
     }
 
@@ -114,6 +120,11 @@ impl Engine {
         &self.0.registry.catalogue
     }
 
+    /// What stands in for the providers, in a dry run.
+    pub fn mocks(&self) -> Option<&Mocks> {
+        self.0.registry.mocks.as_ref()
+    }
+
     /// Makes every static check, and runs nothing. A program with holes is valid.
     pub fn validate(&self, source: Source) -> Report {
         self.analyse(source).into()
@@ -132,7 +143,9 @@ impl Engine {
         }
         let mut description = describe(&analysis);
         let needs = admission::needs(&self.0.registry, &description.effects);
-        description.grants = needs.into_iter().map(|(need, _)| need.name).collect();
+        let grants = needs.iter().map(|it| it.need.name.clone()).collect();
+        description.flags = needs.into_iter().flat_map(|it| it.flags).collect();
+        description.grants = grants;
         Ok(description)
     }
 

@@ -34,14 +34,14 @@ mod session;
 mod standard;
 mod world;
 
-pub use config::{BadConfig, Config, parse_duration, parse_size};
+pub use config::{BadConfig, Config, FsConfig, HttpConfig, parse_duration, parse_size};
 pub use engine::{Builder, Engine};
 pub use files::{decode_text, read_source, read_source_from};
 pub use llmol_compiler::{Catalogue, Code, Contracts, Diagnostic, Hole, Severity, Source, Verdict};
 pub use llmol_contracts::describe::{Declared, DefDescription, Description, ParamDescription, ReachedEffect};
 pub use llmol_providers::{
-    BadDeclaration, BadGrant, Call, Effect, Grant, Grants, Need, Param, Provider, SecretGrant, Signature, Unavailable,
-    WriteKey,
+    BadDeclaration, BadGrant, BadMock, Call, Effect, Grant, Grants, Mocks, Need, Param, Provider, SecretGrant,
+    Signature, Unavailable, WriteKey,
 };
 pub use llmol_vm::{Event, Failed, Failure, Json, Limit, Limits, Listing, Refused, RequestId, TraceFrame};
 pub use program::Program;

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use llmol_compiler::Catalogue;
-use llmol_providers::{Call, Failure, Grants, Need, Provider, Secrets, Unavailable};
+use llmol_providers::{BadMock, Call, Failure, Grants, Mocks, Need, Provider, Secrets, Unavailable};
 use llmol_vm::methods::{BUILT_IN_NAMESPACES, Effect, Param, Signature};
 use llmol_vm::types::Types;
 
@@ -35,6 +35,7 @@ pub enum BadProvider {
 /// [`Provider`] as a trait object.
 trait AnyProvider: Send + Sync {
     fn needs(&self, method: &str) -> Option<Need>;
+    fn scope(&self, method: &str, text: &str) -> Option<String>;
     fn ready(&self) -> Result<(), Unavailable>;
     fn call<'a>(&'a self, call: &'a Call) -> BoxFuture<'a, Reply>;
 }
@@ -42,6 +43,10 @@ trait AnyProvider: Send + Sync {
 impl<P: Provider> AnyProvider for P {
     fn needs(&self, method: &str) -> Option<Need> {
         Provider::needs(self, method)
+    }
+
+    fn scope(&self, method: &str, text: &str) -> Option<String> {
+        Provider::scope(self, method, text)
     }
 
     fn ready(&self) -> Result<(), Unavailable> {
@@ -58,6 +63,8 @@ pub(crate) struct Registry {
     pub catalogue: Catalogue,
     pub grants: Arc<Grants>,
     pub secrets: Arc<Secrets>,
+    /// With these, no provider is called and no grant is needed.
+    pub mocks: Option<Mocks>,
     /// Each is filled by the time the catalogue has its methods.
     providers: HashMap<String, Slot>,
 }
@@ -92,6 +99,15 @@ impl Registry {
         Ok(())
     }
 
+    pub fn mock(&mut self, mocks: Mocks) -> Result<(), BadMock> {
+        mocks.check(|target| {
+            let method = self.catalogue.provider(namespace_of(target))?.iter().find(|method| method.name == target)?;
+            Some(method.params.iter().map(|param| &*param.name).collect())
+        })?;
+        self.mocks = Some(mocks);
+        Ok(())
+    }
+
     fn reserve(&mut self, namespace: &str) -> Result<Slot, BadProvider> {
         if BUILT_IN_NAMESPACES.contains(&namespace) || self.providers.contains_key(namespace) {
             return Err(BadProvider::NamespaceTaken(namespace.to_owned()));
@@ -108,12 +124,19 @@ impl Registry {
         self.provider_of(target)?.needs(target.split_once('.')?.1)
     }
 
+    pub fn scope_of(&self, target: &str, first_argument: &str) -> Option<String> {
+        self.provider_of(target)?.scope(target.split_once('.')?.1, first_argument)
+    }
+
     pub fn ready(&self, target: &str) -> Result<(), Unavailable> {
         self.provider_of(target).map_or(Ok(()), AnyProvider::ready)
     }
 
     /// The one way to a provider: nothing passes without its grant, and no secret comes back.
     pub async fn call(&self, call: &Call) -> Reply {
+        if let Some(mocks) = &self.mocks {
+            return mocks.answer(call).await;
+        }
         let target = call.target();
         if let Some(need) = self.need_of(target).filter(|need| !self.grants.meet(need)) {
             return Err(Failure::new("PermissionDenied", format!("{target} needs `{need}`")));

@@ -36,6 +36,16 @@ impl Call {
         &self.request.target
     }
 
+    /// All that the VM asked for.
+    pub fn request(&self) -> &ForeignCall {
+        &self.request
+    }
+
+    /// The same for every call of one run.
+    pub fn run(&self) -> u128 {
+        self.run
+    }
+
     /// The target without its namespace.
     pub fn method(&self) -> &str {
         self.target().split_once('.').map_or(self.target(), |(_, method)| method)

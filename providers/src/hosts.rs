@@ -4,7 +4,7 @@ use std::fmt;
 use std::net::Ipv6Addr;
 use std::str::FromStr;
 
-use url::{Host, Url};
+use url::{Host, Position, Url};
 
 use crate::BadGrant;
 
@@ -20,20 +20,28 @@ pub struct HostPattern {
 }
 
 impl HostPattern {
+    /// The narrowest usual pattern for a URL: its host, and its port if that is written.
+    pub fn spell(url: &Url) -> String {
+        url[Position::BeforeHost..Position::AfterPort].to_owned()
+    }
+
     pub fn matches(&self, url: &Url) -> bool {
-        self.port.is_none_or(|port| url.port_or_known_default() == Some(port))
-            && match (&self.host, url.host()) {
-                (Host::Domain(own), Some(Host::Domain(name))) => match name.trim_end_matches('.').strip_suffix(own) {
+        url.host().is_some_and(|host| self.covers(&host, url.port_or_known_default()))
+    }
+
+    pub fn covers(&self, host: &Host<&str>, port: Option<u16>) -> bool {
+        (self.port.is_none() || self.port == port)
+            && match (&self.host, host) {
+                (Host::Domain(own), Host::Domain(name)) => match name.trim_end_matches('.').strip_suffix(own) {
                     Some(prefix) if self.subdomains => prefix.ends_with('.'),
                     prefix => prefix == Some(""),
                 },
-                (own, host) => host.is_some_and(|host| *own == host),
+                (own, host) => own == host,
             }
     }
 
-    /// Whether it names one host, and not a family of them.
-    pub fn is_exact(&self) -> bool {
-        !self.subdomains
+    pub fn port(&self) -> Option<u16> {
+        self.port
     }
 }
 

@@ -6,8 +6,13 @@
 #![forbid(unsafe_code)]
 
 mod call;
+#[cfg(feature = "fs")]
+pub mod fs;
 mod grants;
 mod hosts;
+#[cfg(feature = "http")]
+pub mod http;
+mod mocks;
 mod secrets;
 #[cfg(feature = "web")]
 pub mod web;
@@ -18,6 +23,7 @@ pub use hosts::HostPattern;
 pub use llmol_vm::methods::Unavailable;
 pub use llmol_vm::methods::{BadDeclaration, Effect, Param, Signature};
 pub use llmol_vm::{Failure, Json};
+pub use mocks::{BadMock, Mocks};
 pub use secrets::{SecretGrant, Secrets};
 
 /// A namespace of methods, such as `http`. One provider serves every run of its engine, concurrently.
@@ -62,6 +68,12 @@ pub trait Provider: Send + Sync + 'static {
         None
     }
 
+    /// The host or folder to grant for a call whose first argument is `text`, if that shows it. In `text`, `${…}`
+    /// stands for a part that is known only when the program runs.
+    fn scope(&self, _method: &str, _text: &str) -> Option<String> {
+        None
+    }
+
     /// Whether it can work on this machine. Asked when a program that reaches it, and has its grants, is loaded.
     fn ready(&self) -> Result<(), Unavailable> {
         Ok(())
@@ -75,4 +87,12 @@ pub trait Provider: Send + Sync + 'static {
     /// `retry` repeats the kinds `Timeout` and `NetworkError`, and reads `status` and `retry_after_ms` in a failure's
     /// data. A write that failed in some other way, yet may have happened, answers with [`Failure::in_doubt`].
     fn call(&self, call: &Call) -> impl Future<Output = Result<Json, Failure>> + Send;
+}
+
+/// The start of a text, on one line, for a message.
+fn excerpt(text: &str) -> String {
+    const CHARS: usize = 200;
+    let mut chars = text.trim().chars().map(|c| if c.is_control() { ' ' } else { c });
+    let start: String = chars.by_ref().take(CHARS).collect();
+    if chars.next().is_some() { start + "…" } else { start }
 }

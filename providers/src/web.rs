@@ -16,3 +16,24 @@ pub fn client(tls: bool) -> ClientBuilder {
         .retry(retry::never());
     if tls { builder } else { builder.tls_certs_only([]) }
 }
+
+/// The body, unless it is longer than `limit` bytes once it is decompressed.
+pub async fn body(response: &mut reqwest::Response, limit: usize) -> reqwest::Result<Option<Vec<u8>>> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        if body.len() + chunk.len() > limit {
+            return Ok(None);
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(Some(body))
+}
+
+/// The wait that a `Retry-After` header asks for, in seconds or as a date.
+pub fn retry_after_ms(header: &str) -> Option<u64> {
+    let seconds = header.trim().parse().ok().or_else(|| {
+        let due = httpdate::parse_http_date(header).ok()?;
+        Some(due.duration_since(std::time::SystemTime::now()).unwrap_or_default().as_secs_f64())
+    });
+    seconds.map(|seconds| (seconds * 1000.0).ceil() as u64)
+}

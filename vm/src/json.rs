@@ -1,7 +1,9 @@
 //! The value that crosses the boundary of a run.
 
 use std::fmt;
+use std::sync::Arc;
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
@@ -9,8 +11,9 @@ use serde_json::value::RawValue;
 ///
 /// Text keeps ints of any size exact, is flat however deep the value nests, and is already the form that journals,
 /// sockets and terminals want. Two values are equal when their texts are; the VM always writes the compact form.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Json(String);
+/// A clone shares the text.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Json(Arc<String>);
 
 impl Json {
     /// Checks that `text` is one strict JSON value.
@@ -18,9 +21,31 @@ impl Json {
         serde_json::from_str::<&RawValue>(text).map(Json::from)
     }
 
+    /// The array of the values in JSON Lines text, built in place. Blank lines and the kind of line end do not count.
+    pub fn from_lines(text: String) -> Result<Json, BadLine> {
+        let mut bytes = text.into_bytes();
+        bytes.push(b'\n');
+        let (mut start, mut line, mut last_end) = (0, 1, 0);
+        while let Some(length) = memchr::memchr2(b'\n', b'\r', &bytes[start..]) {
+            let end = start + length;
+            let is_blank = bytes[start..end].iter().all(|byte| matches!(byte, b' ' | b'\t'));
+            if !is_blank {
+                serde_json::from_slice::<IgnoredAny>(&bytes[start..end]).map_err(|error| BadLine { line, error })?;
+                last_end = end;
+            }
+            line += usize::from(!bytes[end..].starts_with(b"\r\n"));
+            bytes[end] = if is_blank { b' ' } else { b',' };
+            start = end + 1;
+        }
+        bytes.truncate(last_end);
+        bytes.insert(0, b'[');
+        bytes.push(b']');
+        Ok(Json::written(String::from_utf8(bytes).expect("only ASCII has changed")))
+    }
+
     /// The JSON form of any serializable value.
     pub fn encode(value: &(impl Serialize + ?Sized)) -> serde_json::Result<Json> {
-        serde_json::to_string(value).map(Json)
+        serde_json::to_string(value).map(Json::written)
     }
 
     /// Reads the value as a Rust type. Use `Json` itself for parts that must stay exact.
@@ -29,21 +54,29 @@ impl Json {
     }
 
     pub fn null() -> Json {
-        Json("null".to_owned())
+        Json::written("null".to_owned())
     }
 
     pub fn is_null(&self) -> bool {
-        self.0 == "null"
+        *self.0 == "null"
     }
 
     pub fn text(&self) -> &str {
         &self.0
     }
 
-    /// Wraps text that the VM's own writer produced.
+    /// Wraps text that is known to be JSON on one line.
     pub(crate) fn written(text: String) -> Json {
-        Json(text)
+        Json(text.into())
     }
+}
+
+/// A line that is not one JSON value.
+#[derive(Debug, thiserror::Error)]
+#[error("{} at line {line} column {}", error.to_string().split(" at line ").next().unwrap_or_default(), error.column())]
+pub struct BadLine {
+    line: usize,
+    error: serde_json::Error,
 }
 
 impl Default for Json {
@@ -57,13 +90,13 @@ impl From<&RawValue> for Json {
         // Valid JSON has line breaks only between tokens, where they mean nothing.
         let text = raw.get();
         let broken = memchr::memchr2(b'\n', b'\r', text.as_bytes()).is_some();
-        Json(if broken { text.split(['\n', '\r']).map(str::trim_ascii).collect() } else { text.to_owned() })
+        Json::written(if broken { text.split(['\n', '\r']).map(str::trim_ascii).collect() } else { text.to_owned() })
     }
 }
 
 impl From<serde_json::Value> for Json {
     fn from(value: serde_json::Value) -> Json {
-        Json(value.to_string())
+        Json::written(value.to_string())
     }
 }
 

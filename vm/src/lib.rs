@@ -2,6 +2,7 @@
 
 pub mod code;
 mod conform;
+pub mod convert;
 mod fault;
 mod fibers;
 mod frame;
@@ -21,7 +22,7 @@ mod value;
 mod vm;
 
 pub use code::{Listing, Program};
-pub use json::Json;
+pub use json::{BadLine, Json};
 pub use protocol::*;
 pub use snapshot::SnapshotError;
 pub use text::float_text;

@@ -53,11 +53,11 @@ pub fn program(file: &Path, modules: &ModuleArgs, console: &mut Console) -> Resu
     Ok(())
 }
 
-fn program_text(Description { defs, effects, grants }: &Description) -> String {
+fn program_text(Description { defs, effects, flags, .. }: &Description) -> String {
     let defs: String = defs.iter().map(def_text).collect();
     let rows = table(effects.iter().map(|it| format!("  {}\t{}\t{}", it.target, class(it.effect), it.via)));
     let effects = if effects.is_empty() { " none\n".to_owned() } else { format!("\n{rows}") };
-    let grants = if grants.is_empty() { "none".to_owned() } else { Vec::from_iter(grants.iter().cloned()).join(", ") };
+    let grants = if flags.is_empty() { "none".to_owned() } else { flags.join(" ") };
     format!("{defs}Effects:{effects}Grants: {grants}")
 }
 

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::collections::hash_map::Entry;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use llmol_compiler::Analysis;
 use llmol_compiler::tree::{Arg, Args, Call, CallLine, Callee, Checked, DefId, Expr, Literal, Position, StmtKind};
 use llmol_vm::methods::{Builtin, EffectMethod, Signature};
@@ -87,6 +87,20 @@ impl<'a> Graph<'a> {
 
     pub fn methods(&self) -> impl Iterator<Item = Callee> {
         self.methods.iter().copied()
+    }
+
+    /// All that a run can reach.
+    pub fn reached_from_main(&self) -> HashSet<Node<'a>> {
+        let mut callees = HashMap::<_, Vec<_>>::default();
+        for (&callee, callers) in &self.callers {
+            callers.iter().for_each(|&(caller, _)| callees.entry(caller).or_default().push(callee));
+        }
+        let (mut reached, mut open) = (HashSet::default(), vec![Node::Main]);
+        while let Some(node) = open.pop() {
+            reached.insert(node);
+            open.extend(callees.remove(&node).unwrap_or_default());
+        }
+        reached
     }
 
     /// A def has none: it only passes on the effects of what it calls.

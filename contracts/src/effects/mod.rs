@@ -2,6 +2,7 @@
 //!
 //! Every `target` and `fn` is a literal, so the call graph is complete and these checks hold for every run.
 
+pub(crate) mod arguments;
 mod declarations;
 mod expressions;
 pub(crate) mod graph;

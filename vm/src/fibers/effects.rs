@@ -241,11 +241,8 @@ impl Machine {
     fn call_provider(&mut self, site: &ForeignSite, args: &Value, timeout: &Value) -> Result<Flow> {
         let (timeout_ms, args) = (optional_milliseconds(timeout)?, export(args)?);
         let ForeignSite { target, write, idempotent } = site.clone();
-        let key = if write {
-            self.fibers.note_write(&(target.to_string(), args.to_string()))?
-        } else {
-            self.fibers.next_request()
-        };
+        let key =
+            if write { self.fibers.note_write(&(target.clone(), args.clone()))? } else { self.fibers.next_request() };
         self.fibers.wait_for(Ask::Call(ForeignCall { target, args, write, idempotent, key, timeout_ms }))
     }
 

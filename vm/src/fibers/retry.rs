@@ -1,15 +1,16 @@
 //! Whether a failed call is tried again, after how long, and under which keys its writes then go.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::RequestId;
 use crate::code::RetryPolicy;
 use crate::fault::Result;
 use crate::ops::to_float;
 use crate::value::Value;
 use crate::value::heap::Reservation;
+use crate::{Json, RequestId};
 
 /// Doubling stops here, unless the first backoff is longer.
 const MAX_BACKOFF_MS: f64 = 60_000.0;
@@ -23,7 +24,7 @@ const TRANSIENT: [&str; 8] = ["Timeout", "NetworkError", "BadShape", "408", "429
 const NEVER_SENT: [&str; 3] = ["Timeout", "NetworkError", "429"];
 
 /// A target and its arguments. Only the same write gets the same key: under an old key a server would ignore a new one.
-pub(super) type Write = (String, String);
+pub(super) type Write = (Arc<str>, Json);
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Attempts {
@@ -46,7 +47,7 @@ impl Attempts {
     }
 
     pub fn note_key(&mut self, write: &Write, key: RequestId) -> Result<()> {
-        self.paid.grow_by(write.0.len() + write.1.len() + size_of::<(Write, RequestId)>())?;
+        self.paid.grow_by(write.0.len() + write.1.text().len() + size_of::<(Write, RequestId)>())?;
         self.keys_of_this_attempt.push((write.clone(), key));
         Ok(())
     }

@@ -17,7 +17,7 @@ mod schema;
 mod sequences;
 mod sort;
 mod strings;
-mod tables;
+pub(crate) mod tables;
 #[cfg(test)]
 mod tests;
 mod time;

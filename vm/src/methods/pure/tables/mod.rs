@@ -1,9 +1,12 @@
-//! CSV. [`read_csv`] and [`write_csv`] know nothing of a call, so files can be read and written with them too.
+//! CSV. [`read_sheet`] and [`write_csv`] know nothing of a call, so files can be read and written with them too.
+
+mod sheet;
 
 use std::fmt::Display;
-use std::io::Read;
+use std::io::{Chain, Read};
 
-use csv::{ReaderBuilder, StringRecord, Writer, WriterBuilder};
+use csv::{Reader, ReaderBuilder, StringRecord, Writer, WriterBuilder};
+pub(crate) use sheet::read_sheet;
 
 use super::conversion::parse_float;
 use super::strings::trimmed;
@@ -34,36 +37,52 @@ fn parse(args: &mut Args) -> Result<Value> {
 }
 
 /// The rows under the header. A byte-order mark, blank lines and the kind of line end make no difference.
-pub(crate) fn read_csv(text: &str, delimiter: u8) -> Result<Value> {
+fn read_csv(text: &str, delimiter: u8) -> Result<Value> {
     let text = text.trim_start_matches('\u{feff}');
     heap::work_on_text(text.len())?;
     // One row may be all of the text, with a word for each field, in buffers that grow by doubling.
     let widest = text.split('\n').map(str::len).max().unwrap_or(0);
     let _paid = Reservation::new(2 * (text.len() + widest * size_of::<usize>()))?;
-    let source = text.as_bytes().chain(LAST_ROW.as_bytes());
-    let mut reader = ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(source);
+    let mut records = Records::new(text, delimiter);
     let (mut record, mut header, mut rows) = (StringRecord::new(), None::<Header>, Array::with_capacity(0)?);
-    loop {
-        let start = reader.position().byte() as usize;
-        reader.read_record(&mut record).map_err(|error| bad_row(text, start, error))?;
-        heap::work(record.len())?;
-        if reader.position().byte() as usize == text.len() + LAST_ROW.len() {
-            return match record.iter().eq([LAST_ROW.trim()]) {
-                true => Ok(rows.into()),
-                false => Err(bad_row(text, start, "a quote is never closed: write a quote inside a field as \"\"")),
-            };
-        }
+    while let Some(start) = records.read(&mut record)? {
         match &header {
-            Some(header) if header.keys.len() == record.len() => rows.push(header.row(&record)?)?,
+            Some(header) if header.keys.len() == record.len() => rows.push(header.row(record.iter())?)?,
             _ if record.len() == 1 && trimmed(&record[0]).is_empty() => {}
-            None => header = Some(Header::read(&record, |why| bad_row(text, start, why))?),
-            Some(Header { keys, .. }) => {
-                let (found, wanted) = (record.len(), keys.len());
-                let why = format_args!(
-                    "the row has {found} fields but the header has {wanted}: check the delimiter and the quotes"
-                );
-                return Err(bad_row(text, start, why));
-            }
+            None => header = Some(Header::read(record.iter(), |why| bad_row(text, start, why))?),
+            Some(header) => return Err(bad_row(text, start, ragged(record.len(), header.keys.len()))),
+        }
+    }
+    Ok(rows.into())
+}
+
+fn ragged(found: usize, wanted: usize) -> String {
+    format!("the row has {found} fields but the header has {wanted}: check the delimiter and the quotes")
+}
+
+struct Records<'t> {
+    text: &'t str,
+    reader: Reader<Chain<&'t [u8], &'static [u8]>>,
+}
+
+impl<'t> Records<'t> {
+    fn new(text: &'t str, delimiter: u8) -> Records<'t> {
+        let source = text.as_bytes().chain(LAST_ROW.as_bytes());
+        let reader = ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(source);
+        Records { text, reader }
+    }
+
+    /// Gives where the row before ended, or `None` after the last.
+    fn read(&mut self, record: &mut StringRecord) -> Result<Option<usize>> {
+        let (text, start) = (self.text, self.reader.position().byte() as usize);
+        let is_row = self.reader.read_record(record).map_err(|error| bad_row(text, start, error))?;
+        heap::work(record.len())?;
+        if (self.reader.position().byte() as usize) < text.len() + LAST_ROW.len() {
+            Ok(Some(start))
+        } else if !is_row || record.iter().eq([LAST_ROW.trim()]) {
+            Ok(None)
+        } else {
+            Err(bad_row(text, start, "a quote is never closed: write a quote inside a field as \"\""))
         }
     }
 }
@@ -83,8 +102,8 @@ struct Header {
 }
 
 impl Header {
-    fn read(record: &StringRecord, fail: impl Fn(String) -> Fault) -> Result<Header> {
-        let keys = Array::collect(record.iter().map(Value::text))?;
+    fn read<'a>(names: impl Iterator<Item = &'a str>, fail: impl Fn(String) -> Fault) -> Result<Header> {
+        let keys = Array::collect(names.map(Value::text))?;
         let mut seen = ObjectMut::table(keys.len())?;
         for (at, key) in keys.iter().enumerate() {
             seen.insert(key, Value::NULL)?;
@@ -92,12 +111,13 @@ impl Header {
                 return Err(fail(format!("the header has {} twice: give each column its own name", preview(key))));
             }
         }
-        Ok(Header { shape: Shape::of_data(keys.iter())?, keys, key_bytes: record.as_slice().len() })
+        let key_bytes = keys.iter().filter_map(Value::as_str).map(str::len).sum();
+        Ok(Header { shape: Shape::of_data(keys.iter())?, keys, key_bytes })
     }
 
-    fn row(&self, record: &StringRecord) -> Result<Value> {
+    fn row<'a>(&self, cells: impl Iterator<Item = &'a str>) -> Result<Value> {
         heap::work_on_text(self.key_bytes)?;
-        let mut cells = Array::collect(record.iter().map(Value::text))?;
+        let mut cells = Array::collect(cells.map(Value::text))?;
         match self.shape {
             Some(shape) => Value::shaped(shape, cells.items_mut().iter_mut().map(Value::take)),
             None => Value::object(&self.keys, cells.items_mut()),
