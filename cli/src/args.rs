@@ -7,6 +7,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use clap_complete::Shell;
 
 use crate::access::AccessArgs;
+use crate::commands::TestArgs;
 use crate::problem::Fault;
 
 /// Checks and runs LLMOL programs. Output is JSON, one object a line.
@@ -37,6 +38,8 @@ pub enum Command {
         #[arg(long)]
         stream: bool,
     },
+    /// Run each def's @examples, and property tests made from its types and @pre
+    Test(TestArgs),
     /// Print the syntax tree of each statement
     Parse(FileArg),
     /// Print the source with one statement a line, comments kept

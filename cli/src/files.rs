@@ -34,8 +34,7 @@ pub fn source(path: &Path) -> Result<Source, Fault> {
 
 /// `$input`, for the program at `program`.
 pub fn input(args: &RunArgs, program: &Path) -> Result<Json, Fault> {
-    let parse = |text: &str| Json::parse(text.strip_prefix('\u{feff}').unwrap_or(text)).map_err(Fault::bad_input);
-    let Some(path) = &args.input_file else { return args.input.as_deref().map_or(Ok(Json::null()), parse) };
+    let Some(path) = &args.input_file else { return args.input.as_deref().map_or(Ok(Json::null()), json) };
     if is_stdin(path) && is_stdin(program) {
         return Err(Fault::usage("Standard input cannot be both the program and its input.", "Put one in a file."));
     }
@@ -44,7 +43,11 @@ pub fn input(args: &RunArgs, program: &Path) -> Result<Json, Fault> {
     if bytes.len() as u64 > MAX_INPUT_BYTES {
         return Err(Fault::unreadable(path, "an input may be 1 GiB at most"));
     }
-    parse(&llmol::decode_text(bytes).map_err(|why| Fault::unreadable(path, why))?)
+    json(&llmol::decode_text(bytes).map_err(|why| Fault::unreadable(path, why))?)
+}
+
+pub fn json(input: &str) -> Result<Json, Fault> {
+    Json::parse(input.strip_prefix('\u{feff}').unwrap_or(input)).map_err(Fault::bad_input)
 }
 
 /// An engine for the program at `program`, with its module root and the standard providers.

@@ -53,6 +53,8 @@ kinds! {
     InternalError "llmol or a provider broke down." "Please report it, with the program and its input.";
     LimitExceeded "The run reached its limit on steps, memory, depth or time, or one value grew too large."
         "Look for a loop or recursion that never ends, or raise --max-steps, --max-memory, --max-depth or --timeout.";
+    TestFailed "`llmol test` ran a def, and an example gave another answer or generated arguments broke a contract."
+        "Mend the body, or the contract: keep the arguments out with a type or @pre, or list the kind in @throws.";
     Usage "The command line, or LLMOL_FORMAT, cannot be understood." "See `llmol help COMMAND`.";
     UnreadableFile "A file named on the command line is missing, cannot be opened or is not UTF-8."
         "Check its path, rights and encoding.";

@@ -4,6 +4,7 @@
 
 pub mod tree;
 mod walk;
+mod walk_mut;
 
 mod analysis;
 mod catalogue;

@@ -1,6 +1,6 @@
 //! The children of each node of the tree, so that a pass spells out only the nodes that it cares about.
 
-use crate::tree::{Arg, Args, Call, Callee, Clause, Def, Expr, Stmt, StmtKind, Target};
+use crate::tree::{Arg, Args, Call, Callee, Clause, Def, Expr, Stmt, StmtKind, Target, VarId};
 
 impl Expr {
     /// The expressions directly inside this one, in the order of evaluation. The body of an arrow is one of them.
@@ -24,6 +24,12 @@ impl Expr {
     pub fn visit<'a>(&'a self, f: &mut impl FnMut(&'a Expr)) {
         f(self);
         self.for_each_child(|child| child.visit(f));
+    }
+
+    pub fn reads(&self, var: VarId) -> bool {
+        let mut found = false;
+        self.visit(&mut |expr| found |= *expr == Expr::Var(var));
+        found
     }
 }
 

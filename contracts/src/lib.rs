@@ -6,3 +6,5 @@ pub mod describe;
 pub mod effects;
 pub mod execute;
 pub mod prove;
+pub mod strength;
+pub mod testing;

@@ -32,6 +32,7 @@ mod report;
 mod run;
 mod session;
 mod standard;
+pub mod testing;
 mod world;
 
 pub use config::{BadConfig, Config, FsConfig, HttpConfig, parse_duration, parse_size};

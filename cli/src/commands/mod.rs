@@ -5,6 +5,7 @@ mod events;
 mod help;
 mod repl;
 mod run;
+mod test;
 mod validate;
 
 use std::path::Path;
@@ -13,6 +14,7 @@ use clap::CommandFactory;
 use llmol::syntax::{self, Layout};
 use llmol::{Diagnostic, Source};
 use serde_json::json;
+pub use test::TestArgs;
 
 use crate::args::{Cli, Command, ProgramArgs};
 use crate::console::Console;
@@ -24,6 +26,7 @@ pub fn dispatch(command: Command, console: &mut Console) -> Result<Exit, Fault> 
         Command::Run { program, run } => return run::run(&program, &run, console),
         Command::Validate { program, stream: false } => return validate::whole(&program, console),
         Command::Validate { program, stream: true } => return validate::stream(&program, console),
+        Command::Test(args) => return test::test(&args, console),
         Command::Parse(source) => {
             view(&source.file, syntax::parse)?.iter().for_each(|statement| console.line(statement));
         }

@@ -3,6 +3,7 @@
 mod reference;
 mod running;
 mod sources;
+mod testing;
 
 use std::io::Write;
 use std::path::Path;

@@ -1,6 +1,8 @@
 //! Running defs, property tests and the reports on how much contracts say.
 
+mod examples;
 mod execute;
+mod properties;
 
 use llmol_compiler::tree::{Checked, DefId};
 use llmol_compiler::{Catalogue, NoModules, Source};

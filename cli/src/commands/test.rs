@@ -1,0 +1,82 @@
+//! `llmol test`.
+
+use clap::Args;
+use llmol::testing::{Counterexample, DefTests, Options, TestReport, Verdict};
+
+use crate::args::ProgramArgs;
+use crate::console::{Console, table};
+use crate::problem::{Exit, Fault, Place, Problem};
+use crate::{files, kinds};
+
+#[derive(Args)]
+pub struct TestArgs {
+    #[command(flatten)]
+    program: ProgramArgs,
+    /// The same seed gives the same cases
+    #[arg(long, value_name = "N", default_value_t = Options::default().seed)]
+    seed: u64,
+    /// How many different cases each def should pass
+    #[arg(long, value_name = "N", default_value_t = Options::default().cases,
+        value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    cases: u32,
+    /// The value of $input, for defs that read it
+    #[arg(long, value_name = "JSON", allow_negative_numbers = true, default_value = "null")]
+    input: String,
+}
+
+pub fn test(args: &TestArgs, console: &mut Console) -> Result<Exit, Fault> {
+    let ProgramArgs { source, modules } = &args.program;
+    let options = Options { seed: args.seed, cases: args.cases, input: files::json(&args.input)? };
+    let (engine, source) = (files::engine(modules, &source.file)?.build(), files::source(&source.file)?);
+    let report = engine.test(source.clone(), &options)?;
+    for def in &report.defs {
+        failures(def, &source.name).for_each(|problem| console.problem(&problem, [&source]));
+    }
+    console.say(&report, || summary(&report));
+    Ok(if report.passed { Exit::Done } else { Exit::Failed })
+}
+
+fn failures<'a>(def: &'a DefTests, program: &'a str) -> impl Iterator<Item = Problem> + 'a {
+    let problem = |message: String, fix: &str, file: &str, line| Problem {
+        place: Some(Place { file: file.to_owned(), line, column: 1, pointer: String::new() }),
+        ..Problem::new("TestFailed", message, fix)
+    };
+    let examples = def.examples.iter().filter_map(move |example| {
+        let why = example.note.as_ref().map(|note| format!(" ({note})")).unwrap_or_default();
+        let message = format!(
+            "{} of {} gives {}{why}, not {}.",
+            def.name,
+            example.args,
+            example.actual.as_ref()?,
+            example.expected
+        );
+        Some(problem(message, "Mend the body, or the example.", &def.file, def.line))
+    });
+    examples.chain(def.property.counterexample.iter().map(move |Counterexample { args, answers, breach }| {
+        let answers = Vec::from_iter(answers.iter().map(ToString::to_string)).join(", ");
+        let world = if answers.is_empty() { answers } else { format!(", when now, random and uuid give {answers}") };
+        let message = format!("{} fails on {args}{world}: {}", def.name, breach.error);
+        let fix = kinds::named("TestFailed").map_or("", |kind| kind.fix);
+        problem(message, fix, breach.file.as_deref().unwrap_or(program), breach.line)
+    }))
+}
+
+fn summary(report: &TestReport) -> String {
+    let rows = report.defs.iter().map(|def| {
+        let passed = def.examples.iter().filter(|example| example.status == Verdict::Passed).count();
+        let examples =
+            if def.examples.is_empty() { "-".to_owned() } else { format!("{passed}/{}", def.examples.len()) };
+        let found = def.property.counterexample.as_ref();
+        let found =
+            found.map(|found| format!("{} breaks {} {}", found.args, found.breach.contract, found.breach.clause));
+        let note = found.or(def.property.note.clone()).unwrap_or_default();
+        let status = format!("{:?}", def.status).to_lowercase();
+        format!("{}\t{status}\t{examples}\t{}\t{note}", def.name, def.property.passed)
+    });
+    let table = table(["def\tstatus\texamples\tcases\t".to_owned()].into_iter().chain(rows));
+    let [passed, failed, skipped] = [Verdict::Passed, Verdict::Failed, Verdict::Skipped]
+        .map(|status| report.defs.iter().filter(|def| def.status == status).count());
+    let solver = if report.solver { "" } else { ", no solver" };
+    let table = String::from_iter(table.lines().map(|line| line.trim_end().to_owned() + "\n"));
+    format!("{table}{passed} passed, {failed} failed, {skipped} skipped (seed {}{solver})", report.seed)
+}
