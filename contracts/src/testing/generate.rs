@@ -113,6 +113,11 @@ impl<'a> Generator<'a> {
                 letters.splice(at..letters.len().min(at + self.rng.usize(..2)), [self.pick(&LETTERS)]);
                 *text = letters.into_iter().collect();
             }
+            // Such as bytes, spread over the whole of their range.
+            Datum::Array(items) if matches!(items[..], [Datum::Int(_), ..]) && self.rng.bool() => {
+                let bound = self.rng.choice(&self.written.ints).cloned().unwrap_or_default();
+                items.fill_with(|| Datum::Int(&bound * self.rng.u16(..1024) / 1024));
+            }
             Datum::Array(items) if !items.is_empty() => match (self.rng.usize(..items.len()), self.rng.bool()) {
                 (at, true) => items.insert(at, items[at].clone()),
                 (at, false) => drop(items.remove(at)),

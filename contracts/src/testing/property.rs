@@ -148,7 +148,7 @@ impl Search<'_> {
     }
 
     fn conclude(self, has_solver: bool) -> (Property, Vec<Case>) {
-        let Search { mut report, cases, asked, narrow, .. } = self;
+        let Search { mut report, cases, asked, narrow, options, .. } = self;
         let mut notes = Vec::new();
         if report.counterexample.is_none() {
             notes
@@ -161,7 +161,7 @@ impl Search<'_> {
                         .to_owned(),
                 );
             }
-            if narrow && !has_solver {
+            if narrow && !has_solver && report.passed < options.cases {
                 notes.push("Few arguments pass @pre, and there is no solver to make more.".to_owned());
             }
         }
