@@ -3,5 +3,6 @@
 #![forbid(unsafe_code)]
 
 pub mod generate;
+pub mod soundness;
 pub mod targets;
 pub mod virtual_time;
