@@ -39,7 +39,8 @@ enum Operation {
 
 /// An [`Update`] whose operands have been evaluated.
 struct Evaluated {
-    current: Reg,
+    /// `None` if it is the name's own value, which then needs no detaching.
+    current: Option<Reg>,
     operation: Operation,
     others: Sources,
 }
@@ -246,8 +247,9 @@ impl<'a> Emitter<'a> {
     }
 
     fn update(&mut self, name: Binding, keys: &'a [Expr], keeps: Option<TypeId>, update: &Update<'a>) {
-        let (path, current) = (self.operands(keys), self.f.temp());
-        self.expr(current, update.current);
+        let path = self.operands(keys);
+        let current = (!keys.is_empty() || update.default.is_some()).then(|| self.f.temp());
+        current.into_iter().for_each(|current| self.expr(current, update.current));
         let others = update.others.iter().map(|&other| self.operand_or_null(other)).collect::<Sources>();
         // An operand that is the name itself must keep the value that it had.
         let home = self.home(name.var);
@@ -291,62 +293,77 @@ impl<'a> Emitter<'a> {
             (Some(Expr::Object(entries)), Type::Map(_)) => entries.is_empty(),
             _ => false,
         };
-        checks.extend((!default_fits).then_some((evaluated.current.into(), Types::ANY, container)));
+        checks
+            .extend(evaluated.current.filter(|_| !default_fits).map(|current| (current.into(), Types::ANY, container)));
         Some(checks)
     }
 
     fn apply_update(&mut self, root: Reg, path: &[Src], update: &Evaluated) {
-        let &Evaluated { current, operation, ref others } = update;
-        let put_back = |e: &mut Self| match path {
-            [] => e.copy(root, current),
-            _ => {
-                let path = e.list(path);
-                e.op(Instruction::Store { root, path, value: current.into() });
-            }
-        };
+        let (current, operation, others) = (update.current.unwrap_or(root), update.operation, &update.others[..]);
         let (done, mut operands) = (self.f.label(), Sources::from_slice(&[current.into()]));
-        if operation == Operation::Add {
+        if operation == Operation::Add && (others.len() > 1 || current != root) {
             // Numbers are added in the order written. Strings and arrays are joined first, to fail before any change.
             let (joins, number) = (self.f.label(), self.code.types.intern(Type::Number));
             self.jump_unless_fits(current.into(), number, joins);
-            others.iter().for_each(|&other| self.add(current, current, other));
+            let (last, first) = others.split_last().expect("`+` has a right operand");
+            let sum = self.sum(current.into(), first);
+            self.add(current, sum, *last);
             self.f.jump(done);
             self.f.bind(joins);
-            let joined = self.f.temp();
-            operands.push(others[1..].iter().fold(others[0], |sum, &other| {
-                self.add(joined, sum, other);
-                joined.into()
-            }));
+            operands.push(self.sum(others[0], &others[1..]));
         } else {
             operands.extend_from_slice(others);
-        }
-
-        let (detached, null) = (self.f.temp(), self.null());
-        if path.is_empty() {
-            self.op(Instruction::Compare { op: Comparison::Ne, dst: detached, a: root.into(), b: null });
-            self.copy(root, null);
-        } else {
-            let path = self.list(path);
-            self.op(Instruction::Detach { dst: detached, root, path });
         }
         let operate = |e: &mut Self| match operation {
             Operation::Add => e.add(current, operands[0], operands[1]),
             Operation::Template => e.template(current, &operands),
             Operation::Method(method) => e.pure(current, Builtin::Pure(method).name(), &operands),
         };
-        if self.f.handler.is_some() {
-            let failed = self.on_failure(|e, error| {
-                let throw = e.f.label();
-                e.op(Instruction::JumpIf { when: false, cond: detached.into(), to: throw });
-                put_back(e);
-                e.f.bind(throw);
-                e.op(Instruction::Throw { error: error.into(), resumed: true });
-            });
-            self.guarded(failed, operate);
-        } else {
+        if current == root {
             operate(self);
+            return self.f.bind(done);
         }
+        self.detached(root, path, current, operate);
         self.f.bind(done);
-        put_back(self);
+        self.put_back(root, path, current);
+    }
+
+    fn sum(&mut self, first: Src, rest: &[Src]) -> Src {
+        let total = self.f.temp();
+        rest.iter().fold(first, |sum, &next| {
+            self.add(total, sum, next);
+            total.into()
+        })
+    }
+
+    /// Runs `operate` on `current` while the place that it was read from does not hold it.
+    fn detached(&mut self, root: Reg, path: &[Src], current: Reg, operate: impl FnOnce(&mut Self)) {
+        let (was_held, null) = (self.f.temp(), self.null());
+        if path.is_empty() {
+            self.op(Instruction::Compare { op: Comparison::Ne, dst: was_held, a: root.into(), b: null });
+            self.copy(root, null);
+        } else {
+            let path = self.list(path);
+            self.op(Instruction::Detach { dst: was_held, root, path });
+        }
+        if self.f.handler.is_none() {
+            return operate(self);
+        }
+        let failed = self.on_failure(|e, error| {
+            let throw = e.f.label();
+            e.op(Instruction::JumpIf { when: false, cond: was_held.into(), to: throw });
+            e.put_back(root, path, current);
+            e.f.bind(throw);
+            e.op(Instruction::Throw { error: error.into(), resumed: true });
+        });
+        self.guarded(failed, operate);
+    }
+
+    fn put_back(&mut self, root: Reg, path: &[Src], value: Reg) {
+        if path.is_empty() {
+            return self.copy(root, value);
+        }
+        let path = self.list(path);
+        self.op(Instruction::Store { root, path, value: value.into() });
     }
 }

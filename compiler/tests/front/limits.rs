@@ -1,7 +1,7 @@
 //! Each limit from both sides, on the 2 MB stack of a test's thread.
 
 use llmol_compiler::limits::*;
-use llmol_compiler::{Code, Layout, format, parse, show};
+use llmol_compiler::{Code, Contracts, Layout, emit, format, parse, show};
 
 use crate::{check, source};
 
@@ -12,6 +12,7 @@ fn codes(program: &str) -> Vec<Code> {
 fn assert_limit(limit: usize, program: impl Fn(usize) -> String) {
     let largest = program(limit);
     assert_eq!(codes(&largest), []);
+    assert!(emit(&check(&largest).checked, Contracts::Full).is_ok());
     assert!(parse(source(&largest)).is_ok() && show(source(&largest)).is_ok());
     assert!(format(source(&largest), Layout::Pretty).is_ok());
     assert_eq!(codes(&program(limit + 1)), [Code::ProgramTooLarge]);

@@ -1,5 +1,6 @@
-//! Tests of the reader, the checker and the printers. `INSTA_UPDATE=always cargo test` rewrites the snapshots.
+//! Tests of the reader, the checker, the printers and the emitter. `INSTA_UPDATE=always cargo test` rewrites the snapshots.
 
+mod bytecode;
 mod diagnostics;
 mod envelopes;
 mod limits;

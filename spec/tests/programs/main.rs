@@ -1,7 +1,6 @@
 //! Runs the conformance programs, the samples and the reference's examples, and compares each with its comments.
 
 mod expectation;
-mod simulation;
 mod stub;
 
 use std::fs;
@@ -10,9 +9,9 @@ use std::sync::Arc;
 
 use expectation::{Expectation, Transcript};
 use libtest_mimic::{Arguments, Failed, Trial};
-use llmol::{Contracts, Engine, Json, Outcome, Program, Source};
+use llmol::{Contracts, Engine, Json, Limits, Outcome, Program, Source};
 use llmol_compiler::Modules;
-use simulation::{Mode, simulate};
+use llmol_fuzz::virtual_time::{Mode, simulate};
 
 /// A long program is saved and restored about this often; a short one, after every step.
 const RESTORES: u64 = 400;
@@ -62,11 +61,16 @@ fn check(source: Source) -> Result<(), Failed> {
 
     let analysis = llmol_compiler::check(source, engine.catalogue(), &Files);
     let code = Arc::new(llmol_compiler::emit(&analysis.checked, Contracts::Full)?);
-    let (plain, steps) = simulate(&code, &expected.input, Mode::Plain)?;
+    let simulated = |mode| -> Result<_, Failed> {
+        let observed = simulate(&code, &expected.input, Limits::default(), stub::in_virtual_time, mode);
+        let end = observed.end.ok_or("it waits for an answer from outside")?;
+        Ok((Transcript { events: observed.events, end }, observed.steps))
+    };
+    let (plain, steps) = simulated(Mode::Plain)?;
     expected.check_run("in virtual time", &plain)?;
 
     for mode in [Mode::NoShortcuts, Mode::RestoredEvery(1 + steps / RESTORES)] {
-        let (other, other_steps) = simulate(&code, &expected.input, mode)?;
+        let (other, other_steps) = simulated(mode)?;
         expected.check_run(&format!("{mode:?}"), &other)?;
         if (&other, other_steps) != (&plain, steps) {
             return Err(format!("{steps} steps gave {plain:?}\n{mode:?}: {other_steps} steps gave {other:?}").into());

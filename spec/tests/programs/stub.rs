@@ -7,17 +7,22 @@ use llmol::{Call, Effect, Failure, Json, Provider, Signature};
 pub struct Stub;
 
 #[derive(serde::Deserialize)]
-pub struct Order {
+struct Order {
     #[serde(default)]
     value: Json,
-    pub ms: f64,
+    ms: f64,
     fail: Option<String>,
 }
 
 impl Order {
-    pub fn answer(self) -> Result<Json, Failure> {
+    fn answer(self) -> Result<Json, Failure> {
         self.fail.map_or(Ok(self.value), |kind| Err(Failure::new(kind, "as ordered")))
     }
+}
+
+pub fn in_virtual_time(call: &llmol_vm::ForeignCall) -> (f64, Result<Json, Failure>) {
+    let order: Order = call.args.decode().unwrap();
+    (order.ms, order.answer())
 }
 
 impl Provider for Stub {

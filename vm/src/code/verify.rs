@@ -2,6 +2,9 @@
 //! control stays inside a function, and that calls pass what their callees take. Every instruction checks the types of
 //! its values itself.
 
+#[cfg(test)]
+mod tests;
+
 use std::ops::Range;
 
 use super::{Code, ConstId, Function, FunctionId, Instruction, Label, MAX_ROWS, MAX_SOURCES, Operand, Src};

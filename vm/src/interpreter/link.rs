@@ -170,6 +170,9 @@ impl Linker<'_> {
                     .unwrap_or(Slot::of(access::store));
                 Slot { a: offset(root), d: value.bits(), y: path.index() as u64, ..quick }
             }
+            I::Detach { dst, root, path } if !list(path).iter().any(|key| key.is_last()) => {
+                Slot { a: offset(dst), b: root.index() as u32, y: path.index() as u64, ..Slot::of(access::detach) }
+            }
             I::Group { groups, key, item } => {
                 Slot { a: groups.index() as u32, y: pair(key, item), ..Slot::of(build::group::<false>) }
             }

@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 
 use super::super::dispatch::{At, Next, Slot, calls_out, handlers, read, unfuse};
 use super::super::general;
-use crate::code::{Reg, Src};
+use crate::code::{List, Reg, Src};
 use crate::fault::Result;
 use crate::ops;
 use crate::value::{Key, Value, tag};
@@ -150,6 +150,15 @@ calls_out! {
         store_by_slot(at)
     }
 
+    /// Register `a` says whether the register with index `b` held a block by the path in row `y` of the lists, whose keys are borrowed.
+    fn detach(at) {
+        let (slot, mut frame) = (at.operands(), at.as_frame());
+        let path = at.code().runs.list(List::new(slot.y as usize));
+        let detached = frame.update(Reg::new(slot.b as usize), |frame, root| ops::detach(root, frame.path(path)))?;
+        at.set(slot.a, detached.into());
+        Ok(())
+    }
+
     fn index(at) {
         index_by_slot(at)
     }
@@ -183,7 +192,7 @@ unsafe fn store_by_slot(at: At) -> Result<()> {
     // SAFETY: see `At`.
     unsafe {
         let (slot, mut frame) = (at.operands(), at.as_frame());
-        let path = at.code().runs.list(crate::code::List::new(slot.y as usize));
+        let path = at.code().runs.list(List::new(slot.y as usize));
         general::store(&mut frame, Reg::new(slot.a as usize / size_of::<Value>()), path, Src::from_bits(slot.d))?;
         path.iter().for_each(|key| at.release(key.bits()));
         Ok(())

@@ -77,7 +77,8 @@ handlers! {
     fn on_small<const OP: usize>(at) {
         let (left, right) = at.operands().pair();
         let (op, left, right) = (Arithmetic::ALL[OP], at.source(left), at.source(right));
-        match op.on_small_numbers(left, right).or_else(|| left.join_short(right).filter(|_| op == Arithmetic::Add)) {
+        let joins = op == Arithmetic::Add && left.tag() == tag::SHORT;
+        match if joins { left.join_short(right) } else { op.on_small_numbers(left, right) } {
             Some(result) => at.finish(at.operands().a, result),
             None => at.pass_to(on_any::<OP>),
         }
