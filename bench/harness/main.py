@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import platform
+import shutil
 import sys
 import tempfile
 from dataclasses import asdict
@@ -11,7 +12,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from . import loading
+from . import loading, world
 from .engines import LLMOL, PEERS, ROOT, Engine, Llmol
 from .measure import Series, interleave
 from .report import TARGET_STATEMENTS, Results, print_results, targets
@@ -21,20 +22,21 @@ SIZES: dict[str, dict[str, Any]] = json.loads((WORKLOADS / "sizes.json").read_te
 GROUPS = {
     entry["group"]: [name for name in SIZES if SIZES[name]["group"] == entry["group"]] for entry in SIZES.values()
 }
-PARTS = [*SIZES, "hello", "loading"]
+PARTS = [*SIZES, "hello", "loading", *world.PARTS]
+SELECTIONS = GROUPS | {"world": list(world.PARTS)}
 HELLO_RUNS_PER_ROUND = 20
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/run", description="Times llmol beside other runtimes.")
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"what to run, of: {' '.join([*GROUPS, *PARTS])}")
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"what to run, of: {' '.join([*SELECTIONS, *PARTS])}")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS), help="default: all")
     parser.add_argument("--binary", type=Path, help="an llmol to time, in place of a fresh release build")
     parser.add_argument("--rounds", type=int, default=5, help="runs of each command (default: 5)")
     parser.add_argument("--check", action="store_true", help="only verify the checksums, at small sizes")
     parser.add_argument("--out", type=Path, help="default: bench/results/TIME.json")
     arguments = parser.parse_args()
-    arguments.parts = [part for name in arguments.parts or PARTS for part in GROUPS.get(name, [name])]
+    arguments.parts = [part for name in arguments.parts or PARTS for part in SELECTIONS.get(name, [name])]
     if unknown := [part for part in arguments.parts if part not in PARTS]:
         parser.error(f"there is no part {unknown[0]}; --help lists them")
     if arguments.rounds < 1:
@@ -64,7 +66,7 @@ def time_loading(llmol: Engine, shape: loading.Shape, counts: list[int], rounds:
         return interleave(jobs, rounds)
 
 
-def measure(engines: dict[str, Engine], parts: list[str], rounds: int, small: bool) -> Results:
+def measure(llmol: Llmol, engines: dict[str, Engine], parts: list[str], rounds: int, small: bool) -> Results:
     def time_all(name: str, size: int, checksum: str, rounds: int) -> dict[str, Series]:
         return interleave(
             {key: engine.job(WORKLOADS / name, size, checksum) for key, engine in engines.items()}, rounds
@@ -77,6 +79,11 @@ def measure(engines: dict[str, Engine], parts: list[str], rounds: int, small: bo
         print(f"running {part}", file=sys.stderr)
         if part == "hello":
             results.hello = time_all(part, 0, "hello", rounds * HELLO_RUNS_PER_ROUND)
+        elif part in world.PARTS:
+            if shutil.which("node"):
+                results.world[part] = world.PARTS[part](llmol, 0.01 if small else 1, rounds)
+            else:
+                print(f"{part} is left out; on Debian, apt install nodejs", file=sys.stderr)
         elif part == "loading":
             for name, shape in loading.SHAPES.items():
                 results.loading[name] = time_loading(engines[LLMOL], shape, counts, rounds)
@@ -110,7 +117,9 @@ def main() -> int:
     arguments = parse_arguments()
     llmol = Llmol(arguments.binary.resolve()) if arguments.binary else Llmol.build()
     engines: dict[str, Engine] = {LLMOL: llmol, **installed(arguments.peers)}
-    results = measure(engines, arguments.parts, 1 if arguments.check else arguments.rounds, small=arguments.check)
+    results = measure(
+        llmol, engines, arguments.parts, 1 if arguments.check else arguments.rounds, small=arguments.check
+    )
     if not arguments.check:
         print_results(results)
         save(results, engines, arguments.out)

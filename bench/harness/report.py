@@ -13,15 +13,17 @@ TARGET_STATEMENTS = 100_000
 
 @dataclass
 class Results:
-    """`workloads` and `hello` are by engine; `loading` is by shape, then by number of statements."""
+    """`workloads`, `world` and `hello` are by engine; `loading` is by shape, then by number of statements."""
 
     groups: dict[str, list[str]]
     workloads: dict[str, Row] = field(default_factory=dict)
     hello: Row = field(default_factory=dict)
     loading: dict[str, Row] = field(default_factory=dict)
+    world: dict[str, Row] = field(default_factory=dict)
 
     def errors(self) -> list[str]:
         rows = self.workloads | {"hello": self.hello} | {f"loading {shape}": row for shape, row in self.loading.items()}
+        rows |= self.world
         return [f"{name}, {key}: {s.error}" for name, row in rows.items() for key, s in row.items() if s.error]
 
     def ratios(self, names: Sequence[str], peer: str) -> dict[str, float]:
@@ -60,6 +62,13 @@ def targets(results: Results) -> Iterator[Target]:
             yield Target(f"{name}: peak memory over Lua's", row[LLMOL].peak_rss / row[BASELINE].peak_rss, 0.7)
     if has(hello := results.hello, LLMOL, BASELINE):
         yield Target("hello world, ms", hello[LLMOL].median_wall * 1000, max(2, 3000 * hello[BASELINE].median_wall))
+    if has(row := results.world.get("gets", {}), LLMOL, "node"):
+        yield Target("gets: CPU time over Node's", row[LLMOL].best_cpu / row["node"].best_cpu, 0.5)
+    if has(row := results.world.get("sleepers", {}), LLMOL):
+        yield Target("sleepers: peak memory, MB", row[LLMOL].peak_rss / 1e6, 100)
+    if has(row := results.world.get("filter", {}), LLMOL, "node"):
+        fastest = min(min(row[peer].wall) for peer in row if peer != LLMOL and has(row, peer))
+        yield Target("filter: wall time over the faster peer's", min(row[LLMOL].wall) / fastest, 0.5)
     usual, tenfold = str(TARGET_STATEMENTS), str(10 * TARGET_STATEMENTS)
     for shape, row in results.loading.items():
         if has(row, usual):
@@ -108,5 +117,12 @@ def print_results(results: Results) -> None:
     print_series("Peak memory, MiB", results.workloads, lambda series: f"{series.peak_rss / 2**20:.0f}")
     print_series("Wall ms, median", {"hello world": results.hello}, lambda series: f"{series.median_wall * 1000:.2f}")
     print_series("Loading, CPU s by statements", results.loading, cpu)
+    world = [
+        [f"{part}, {key}", cpu(row[key]), f"{min(row[key].wall):.3f}", f"{row[key].peak_rss / 2**20:.0f}"]
+        for part, row in results.world.items()
+        for key in row
+        if has(row, key)
+    ]
+    print_table(["World", "CPU s, best (median)", "wall s, best", "peak MiB"], world)
     verdicts = [[t.name, f"{t.value:.2f}", f"{t.limit:.2f}", "met" if t.met else "MISSED"] for t in targets(results)]
     print_table(["Target", "measured", "at most", ""], verdicts)
