@@ -27,11 +27,12 @@ fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
-/// The programs beneath a folder. Those in a `lib` folder are modules, which the others use.
+/// The programs beneath a folder. Those in a `lib` folder are modules, which the others use. Those in
+/// `web` and `models` need providers, so the tests of the command run them.
 fn files_in(folder: &str) -> Vec<(String, Source)> {
     let pattern = format!("{}/{folder}/**/*.jsonl", glob::Pattern::escape(repository().to_str().unwrap()));
-    let paths =
-        glob::glob(&pattern).unwrap().map(Result::unwrap).filter(|path| !path.parent().unwrap().ends_with("lib"));
+    let is_program = |path: &PathBuf| !["lib", "web", "models"].iter().any(|it| path.parent().unwrap().ends_with(it));
+    let paths = glob::glob(&pattern).unwrap().map(Result::unwrap).filter(is_program);
     let name = |path: &PathBuf| path.strip_prefix(repository()).unwrap().display().to_string();
     let programs: Vec<_> = paths.map(|path| (name(&path), llmol::read_source(&path).unwrap())).collect();
     assert!(!programs.is_empty(), "{folder} has no programs");
