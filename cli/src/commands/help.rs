@@ -105,9 +105,9 @@ pub fn spec(console: &mut Console) {
     {
         let usable = if group[0].effect == Effect::Pure { "pure" } else { "only on `call` lines" };
         text += &format!("## {} ({usable})\n", group[0].namespace());
-        for method in group {
-            text +=
-                &format!("{}{}: {}\n", method.method(), describe::prototype(method).replace(": any", ""), method.hint);
+        for alike in group.chunk_by(|a, b| (&a.params, &a.result, &a.hint) == (&b.params, &b.result, &b.hint)) {
+            let names = Vec::from_iter(alike.iter().map(|method| method.method())).join(" ");
+            text += &format!("{names}{}: {}\n", describe::prototype(alike[0]).replace(": any", ""), alike[0].hint);
         }
     }
     console.say(&json!({ "text": text }), || &text);

@@ -60,8 +60,11 @@ fn a_usage_error_names_the_mistake_and_the_fix() {
 fn the_spec_has_every_method_of_the_catalogue() {
     let spec = llmol(&["spec", "--text"], "").stdout;
     assert_eq!(llmol(&["spec"], "").last()["text"], spec);
+    let methods = spec.split_once("# Methods").unwrap().1.lines();
+    let listed =
+        Vec::from_iter(methods.filter_map(|line| line.split_once('(')).flat_map(|(names, _)| names.split(' ')));
     for name in names(&llmol(&["describe"], "").last()["methods"]) {
-        assert!(spec.contains(&format!("\n{}(", name.split_once('.').unwrap().1)), "{name}");
+        assert!(listed.contains(&name.split_once('.').unwrap().1), "{name}");
     }
 }
 
