@@ -50,7 +50,15 @@ pub(crate) fn obstacles(registry: &Registry, analysis: &Analysis) -> Vec<Diagnos
         let fix = format!("Run it with `{flags}`. {}", need.note.unwrap_or_default());
         analysis.sources.diagnostic(*at, Code::MissingGrant, message, fix.trim_end())
     });
-    let missing: Vec<_> = missing.collect();
+    let mut missing: Vec<_> = missing.collect();
+    if let Some(effect) = effects.iter().find(|effect| namespace_of(&effect.target) == "http") {
+        missing.extend(registry.secrets.unset().map(|name| {
+            let message =
+                format!("`{name}` is granted as a secret, but that environment variable is empty or not set.");
+            let fix = format!("Export {name}, or leave out its --secret.");
+            analysis.sources.diagnostic(effect.at, Code::MissingGrant, message, fix)
+        }));
+    }
     if !missing.is_empty() {
         return missing;
     }

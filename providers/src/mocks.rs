@@ -1,18 +1,22 @@
 //! Canned answers, in place of every provider.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use llmol_vm::{Failure, Json};
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 use wildmatch::WildMatchPattern;
 
 use crate::{Call, excerpt};
 
 /// `*` stands for any text. `?` is common in URLs, so it stands for itself.
 type Wildcard = WildMatchPattern<'*', '\0'>;
+
+/// The values stay text, so that long ints are compared exactly.
+type Fields = BTreeMap<String, Json>;
 
 /// The rules of a `--mock` file: JSON objects, usually one a line. The first that fits a call answers it.
 #[derive(Debug)]
@@ -34,8 +38,8 @@ pub struct BadMock {
 struct Rule {
     line: usize,
     target: String,
-    args: Value,
-    like: Value,
+    args: Fields,
+    like: Fields,
     /// Never empty. The last one repeats.
     answers: Vec<Answer>,
 }
@@ -52,8 +56,8 @@ struct Answer {
 #[serde(deny_unknown_fields, expecting = r#"a rule such as {"target":"http.get","value":…}"#)]
 struct Written {
     target: Option<String>,
-    args: Option<Map<String, Value>>,
-    like: Option<Map<String, Value>>,
+    args: Option<Fields>,
+    like: Option<Fields>,
     answers: Option<Vec<Written>>,
     #[serde(default, deserialize_with = "even_if_null")]
     value: Option<Json>,
@@ -108,7 +112,7 @@ impl Mocks {
             let bad = |message| BadMock { line: *line, message };
             let params = params(target)
                 .ok_or_else(|| bad(format!("no provider has a method `{target}`; `llmol describe` lists them")))?;
-            let mut named = [args, like].into_iter().filter_map(Value::as_object).flat_map(Map::keys);
+            let mut named = [args, like].into_iter().flat_map(Fields::keys);
             if let Some(name) = named.find(|name| !params.contains(&name.as_str())) {
                 return Err(bad(format!("`{target}` has no argument `{name}`; it has: {}", params.join(", "))));
             }
@@ -139,9 +143,10 @@ impl Mocks {
 
     fn take_answer(&self, call: &Call) -> Result<Option<&Answer>, Failure> {
         let mut rules = self.rules.iter().enumerate().filter(|(_, rule)| rule.target == call.target());
-        let args: Value = call.args()?;
+        let args: Fields = call.args()?;
         let is_like = |wanted: &str, found: &str| Wildcard::new(wanted).matches(found);
-        let fits = |rule: &Rule| holds(&args, &rule.args, &|a, b| a == b) && holds(&args, &rule.like, &is_like);
+        let fits =
+            |rule: &Rule| has_fields(&args, &rule.args, &|a, b| a == b) && has_fields(&args, &rule.like, &is_like);
         Ok(rules.find(|(_, rule)| fits(rule)).map(|(index, Rule { answers, .. })| match &answers[..] {
             [only] => only,
             _ => {
@@ -154,25 +159,35 @@ impl Mocks {
     }
 }
 
-/// Whether `found` has all that `wanted` has. Its objects may have further keys, and a missing key counts as null.
-fn holds(found: &Value, wanted: &Value, texts_agree: &impl Fn(&str, &str) -> bool) -> bool {
-    match (found, wanted) {
-        (Value::Object(_), Value::Object(wanted)) => {
-            wanted.iter().all(|(key, wanted)| holds(&found[key], wanted, texts_agree))
-        }
-        (Value::Array(found), Value::Array(wanted)) => {
-            found.len() == wanted.len() && found.iter().zip(wanted).all(|(a, b)| holds(a, b, texts_agree))
-        }
-        (Value::String(found), Value::String(wanted)) => texts_agree(wanted, found),
-        (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => a.as_f64() == b.as_f64(),
-        _ => found == wanted,
+/// Whether `found` has all that `wanted` has. It may have further keys, and a missing key counts as null.
+fn has_fields(found: &Fields, wanted: &Fields, texts_agree: &impl Fn(&str, &str) -> bool) -> bool {
+    wanted.iter().all(|(key, wanted)| holds(&found.get(key).cloned().unwrap_or_default(), wanted, texts_agree))
+}
+
+fn holds(found: &Json, wanted: &Json, texts_agree: &impl Fn(&str, &str) -> bool) -> bool {
+    fn both<T: DeserializeOwned>(a: &Json, b: &Json) -> Option<(T, T)> {
+        Some((a.decode().ok()?, b.decode().ok()?))
+    }
+    let has_float = [found, wanted].iter().any(|json| json.text().contains(['.', 'e', 'E']));
+    if let Some((wanted, found)) = both::<Fields>(wanted, found) {
+        has_fields(&found, &wanted, texts_agree)
+    } else if let Some((wanted, found)) = both::<Vec<Json>>(wanted, found) {
+        found.len() == wanted.len() && found.iter().zip(&wanted).all(|(a, b)| holds(a, b, texts_agree))
+    } else if let Some((wanted, found)) = both::<String>(wanted, found) {
+        texts_agree(&wanted, &found)
+    } else {
+        found == wanted || (has_float && both::<f64>(wanted, found).is_some_and(|(a, b)| a == b))
     }
 }
 
 impl Written {
     fn into_rule(mut self, line: usize) -> Result<Rule, &'static str> {
         let target = self.target.take().ok_or(r#"a rule needs a `target`, such as "http.get""#)?;
-        let [args, like] = [self.args.take(), self.like.take()].map(|part| part.unwrap_or_default().into());
+        let [args, like] = [self.args.take(), self.like.take()].map(Option::unwrap_or_default);
+        // This also bounds how deep `holds` recurses.
+        if args.values().chain(like.values()).any(|wanted| wanted.decode::<Value>().is_err()) {
+            return Err("`args` or `like` nests too deep, or has a number out of range");
+        }
         let has_own = self.value.is_some() || self.error.is_some() || self.delay_ms.is_some() || self.sent.is_some();
         let answers = match self.answers.take() {
             None => vec![self.into_answer()?],

@@ -21,8 +21,13 @@ impl Json {
         serde_json::from_str::<&RawValue>(text).map(Json::from)
     }
 
+    /// As [`Json::parse`], with an error for the person who keeps the file.
+    pub fn from_document(text: &str) -> Result<Json, BadJson> {
+        Json::parse(text).map_err(|error| BadJson::new(&error, text.as_bytes(), 1, "; is it whole, and not JSONL?"))
+    }
+
     /// The array of the values in JSON Lines text, built in place. Blank lines and the kind of line end do not count.
-    pub fn from_lines(text: String) -> Result<Json, BadLine> {
+    pub fn from_lines(text: String) -> Result<Json, BadJson> {
         let mut bytes = text.into_bytes();
         bytes.push(b'\n');
         let (mut start, mut line, mut last_end) = (0, 1, 0);
@@ -30,7 +35,8 @@ impl Json {
             let end = start + length;
             let is_blank = bytes[start..end].iter().all(|byte| matches!(byte, b' ' | b'\t'));
             if !is_blank {
-                serde_json::from_slice::<IgnoredAny>(&bytes[start..end]).map_err(|error| BadLine { line, error })?;
+                let (text, advice) = (&bytes[start..end], "; JSONL has one whole value on each line");
+                serde_json::from_slice::<IgnoredAny>(text).map_err(|error| BadJson::new(&error, text, line, advice))?;
                 last_end = end;
             }
             line += usize::from(!bytes[end..].starts_with(b"\r\n"));
@@ -71,12 +77,36 @@ impl Json {
     }
 }
 
-/// A line that is not one JSON value.
+/// Where the text of a file stops being JSON, and the likely cause. It quotes none of the text.
 #[derive(Debug, thiserror::Error)]
-#[error("{} at line {line} column {}", error.to_string().split(" at line ").next().unwrap_or_default(), error.column())]
-pub struct BadLine {
+#[error("invalid JSON at line {line}, column {column}: {why}")]
+pub struct BadJson {
     line: usize,
-    error: serde_json::Error,
+    column: usize,
+    why: String,
+}
+
+impl BadJson {
+    /// `text` starts at `first_line`. `otherwise` is the advice for a value that is cut short or followed by more.
+    fn new(error: &serde_json::Error, text: &[u8], first_line: usize, otherwise: &str) -> BadJson {
+        let line = text.split(|&byte| byte == b'\n').nth(error.line().saturating_sub(1)).unwrap_or_default();
+        let (before, rest) = line.split_at(error.column().saturating_sub(1).min(line.len()));
+        let message = error.to_string();
+        let message = message.split(" at line ").next().unwrap_or_default();
+        let why = match rest.first() {
+            _ if text.trim_ascii().is_empty() => "the file is empty".to_owned(),
+            _ if error.is_eof() => format!("the value is cut short{otherwise}"),
+            Some(b'/' | b'#') => "JSON has no comments".to_owned(),
+            Some(b'`') => "remove the Markdown fence".to_owned(),
+            Some(b'\'') => "JSON has only double quotes".to_owned(),
+            _ if rest.starts_with(b"NaN") || rest.starts_with(b"Inf") => "write null for NaN or Infinity".to_owned(),
+            _ if message == "trailing characters" => format!("more follows the value{otherwise}"),
+            Some(b'}' | b']') => format!("{message}; is there a comma too many?"),
+            _ => message.to_owned(),
+        };
+        let column = 1 + String::from_utf8_lossy(before).chars().count();
+        BadJson { line: first_line + error.line().saturating_sub(1), column, why }
+    }
 }
 
 impl Default for Json {
@@ -129,6 +159,26 @@ impl<'de> Deserialize<'de> for Json {
             Ok(Json::from(&*Box::<RawValue>::deserialize(deserializer)?))
         } else {
             Json::parse(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_usual_mistakes_in_a_file_are_named() {
+        for (text, wanted) in [
+            ("[1,\n 2,]", "line 2, column 4: expected value; is there a comma too many?"),
+            ("{\"é\":NaN}", "line 1, column 6: write null for NaN or Infinity"),
+            ("[-Infinity]", "line 1, column 3: write null for NaN or Infinity"),
+            ("// note\n1", "line 1, column 1: JSON has no comments"),
+            ("```json\n1\n```", "line 1, column 1: remove the Markdown fence"),
+            ("{'a':1}", "line 1, column 2: JSON has only double quotes"),
+            ("", "line 1, column 1: the file is empty"),
+        ] {
+            assert_eq!(Json::from_document(text).unwrap_err().to_string(), format!("invalid JSON at {wanted}"));
         }
     }
 }

@@ -22,7 +22,7 @@ mod value;
 mod vm;
 
 pub use code::{Listing, Program};
-pub use json::{BadLine, Json};
+pub use json::{BadJson, Json};
 pub use protocol::*;
 pub use snapshot::SnapshotError;
 pub use text::float_text;

@@ -123,15 +123,11 @@ impl Access {
         }
         let place = place?;
         let text = || place.read_text(self.max_file_bytes);
-        let not_json = |why: String| Failure::new("ParseError", format!("{path}: invalid JSON: {why}"));
+        let not_json = |why| Failure::new("ParseError", format!("{path}: {why}"));
         match call.method() {
             "list" => call.reply(&place.list(glob.as_deref())?),
-            "read_json" => Json::parse(&text()?).map_err(|why| {
-                let is_jsonl = why.to_string().starts_with("trailing characters") && why.line() > 1;
-                not_json(format!("{why}{}", if is_jsonl { "; for one value a line, use fs.read_jsonl" } else { "" }))
-            }),
-            "read_jsonl" => Json::from_lines(text()?)
-                .map_err(|why| not_json(format!("{why}; each line must be one whole value, or else use fs.read_json"))),
+            "read_json" => Json::from_document(&text()?).map_err(not_json),
+            "read_jsonl" => Json::from_lines(text()?).map_err(not_json),
             // A message may quote the start of a cell, in which a secret could no longer be recognised.
             "read_csv" => convert::from_csv(&self.secrets.scrub(&text()?))
                 .map_err(|failure| Failure { message: format!("{path}: {}", failure.message), ..failure }),

@@ -10,7 +10,8 @@ use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use url::{Host, Url};
 
 use super::addresses::is_public;
-use crate::{Grants, HostPattern, web};
+use super::request::Request;
+use crate::{Failure, Grants, HostPattern, web};
 
 /// Why a request may not be sent.
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -28,16 +29,18 @@ impl Guard {
         Guard { grants, clients: Mutex::default() }
     }
 
-    /// A client that connects only to addresses that are granted for `url`.
-    pub fn client_for(&self, url: &Url) -> Result<Client, Refusal> {
-        check_url(&self.grants, url)?;
+    /// A client that connects only to addresses that are granted for `request`.
+    pub fn client_for(&self, request: &Request) -> Result<Client, Failure> {
+        let url = &request.url;
+        check_url(&self.grants, url).map_err(|why| request.failure("PermissionDenied", why))?;
         let tls = url.scheme() == "https";
         let port = url.port_or_known_default().filter(|&port| self.grants.hosts().any(|it| it.port() == Some(port)));
         match self.clients.lock().unwrap_or_else(PoisonError::into_inner).entry((tls, port)) {
             Entry::Occupied(entry) => Ok(entry.get().clone()),
             Entry::Vacant(entry) => {
                 let client = web::client(tls).dns_resolver(Resolver { grants: self.grants.clone(), port }).build();
-                let no_roots = |_| Refusal("this system trusts no certificates; install ca-certificates".to_owned());
+                let no_roots =
+                    |_| request.failure("NetworkError", "no certificate is trusted; install ca-certificates");
                 Ok(entry.insert(client.map_err(no_roots)?).clone())
             }
         }

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use tokio::sync::Semaphore;
 
-use crate::{Call, Effect, Failure, Grants, HostPattern, Json, Need, Provider, Secrets, Signature, Unavailable, web};
+use crate::{Call, Effect, Failure, Grants, HostPattern, Json, Need, Provider, Secrets, Signature, web};
 use departure::Departure;
 use guard::{Guard, Refusal};
 use request::Request;
@@ -27,6 +27,9 @@ const MAX_AT_ONCE: usize = 256;
 
 const PARAMS: &str = "(url: string, query?: object, headers?: object, json?: any, body?: string, form?: object)";
 const RESPONSE: &str = "{status: int, headers: map<string>, body: any, links: map<string>}";
+
+const HINT: &str = "Outside 2xx, HttpError with this as Data. JSON bodies are parsed; links is by relation. \
+    A header may be {secret: ENV_NAME, prefix}.";
 
 pub struct Http {
     guard: Guard,
@@ -67,7 +70,7 @@ impl Http {
     }
 
     async fn send(&self, request: &Request, departure: &mut Departure<'_>) -> Result<reqwest::Response, Failure> {
-        let client = self.guard.client_for(&request.url).map_err(|why| request.failure("PermissionDenied", why))?;
+        let client = self.guard.client_for(request)?;
         let mut outgoing = client.request(request.method.clone(), request.url.clone());
         outgoing = outgoing.headers(request.headers.reveal(&self.secrets, &request.url)?);
         if let Some(body) = departure.watch(&request.method, request.body.clone()) {
@@ -119,8 +122,7 @@ impl Provider for Http {
 
     fn methods(&self) -> Vec<Signature> {
         let declare = |method: &str| {
-            let hint = format!("Sends a {} request; a status outside 2xx is an HttpError.", method.to_uppercase());
-            Signature::new(&format!("http.{method}{PARAMS} -> {RESPONSE}"), &hint)
+            Signature::new(&format!("http.{method}{PARAMS} -> {RESPONSE}"), HINT)
                 .expect("the declaration is well formed")
                 .effect(if matches!(method, "get" | "head") { Effect::Read } else { Effect::Write })
                 .fails(&["HttpError", "NetworkError", "TooLarge", "TooManyRedirects"])
@@ -136,14 +138,6 @@ impl Provider for Http {
         let (_, rest) = url.split_once("://")?;
         let is_known = !rest.split(['/', '?', '#']).next()?.contains('$');
         url.parse().ok().filter(|_| is_known).as_ref().map(HostPattern::spell)
-    }
-
-    fn ready(&self) -> Result<(), Unavailable> {
-        self.secrets.unset().next().map_or(Ok(()), |name| {
-            let message =
-                format!("`{name}` is granted as a secret, but that environment variable is empty or not set.");
-            Err(Unavailable::new(message, format!("Export {name}, or leave out its --secret.")))
-        })
     }
 
     async fn call(&self, call: &Call) -> Result<Json, Failure> {

@@ -42,6 +42,7 @@ pub(crate) fn read_sheet(text: &str) -> Result<Value> {
     let (kept, unnamed): (Vec<_>, Vec<_>) = (0..names.len()).partition(|&at| is_named(at) || (at == 0 && has_index));
     let header = Header::read(kept.iter().map(|&at| names[at].trim()), |why| bad_row(text, header_start, why))?;
     let needed = kept.last().map_or(0, |last| last + 1);
+    let is_spaced = names.len() > 1 && names.iter().skip(1).all(|name| name.starts_with(' '));
 
     let mut add = |start: usize, row: &StringRecord| {
         if row.len() < needed || row.iter().skip(names.len()).any(|cell| !is_blank(cell)) {
@@ -54,7 +55,9 @@ pub(crate) fn read_sheet(text: &str) -> Result<Value> {
                 format_args!("column {} has values but no name: name it, or if this is a title, remove it", at + 1);
             return Err(bad_row(text, header_start, why));
         }
-        rows.push(header.row(kept.iter().map(|&at| &row[at]))?)
+        rows.push(
+            header.row(kept.iter().map(|&at| if is_spaced { row[at].trim_start_matches(' ') } else { &row[at] }))?,
+        )
     };
     head.try_for_each(|(start, row)| add(start, &row))?;
     while let Some(start) = records.read_filled(&mut record)? {
@@ -133,6 +136,7 @@ mod tests {
             "name;sum\r\nAda;1,5\r\nBo;2",
             "name\tsum\rAda\t1,5\rBo\t2\r",
             "\"name\"|\"sum\"\n\"Ada\"|\"1,5\"\n\"Bo\"|\"2\"\n",
+            "name; sum\nAda; 1,5\nBo; 2\n",
             "sep=;\nname;sum\nAda;1,5\nBo;2\n",
             "\n;\nname;sum\n;\nAda;1,5\n \nBo;2\n;\n;\n",
             "Sales, 2024;\nNorth;\n;\nname;sum\nAda;1,5\nBo;2\n",
