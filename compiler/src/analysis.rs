@@ -39,6 +39,15 @@ pub struct Analysis {
     pub names: Vec<Binding>,
     /// For a file and the `as` of one of its `use` lines, the file of that module, if it has defs.
     pub aliases: HashMap<(u32, Box<str>), u32>,
+    pub imports: Vec<Import>,
+}
+
+/// One answer of [`Modules::load`]: to the file named `from`, `path` is the module named `module`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Import {
+    pub from: String,
+    pub path: String,
+    pub module: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

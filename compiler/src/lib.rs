@@ -18,11 +18,11 @@ mod source;
 mod suggest;
 mod syntax;
 
-pub use analysis::{Analysis, CallSite, Hole, Modules, NoModules, effect_in_expression};
+pub use analysis::{Analysis, CallSite, Hole, Import, Modules, NoModules, effect_in_expression};
 pub use catalogue::Catalogue;
 pub use check::{Ending, Validator, Verdict, check};
 pub use diagnostic::{Code, Diagnostic, Severity};
 pub use emit::{Contracts, TooLarge, emit};
 pub use limits::MAX_SOURCE_BYTES;
-pub use print::{Layout, format, parse, schema, show};
+pub use print::{Layout, format, is_same_program, parse, schema, show};
 pub use source::{Source, Sources};

@@ -216,6 +216,7 @@ fn method_of(ask: &Ask) -> &str {
         Ask::Uuid => "core.uuid",
         Ask::Checkpoint { .. } => "core.checkpoint",
         Ask::Answer { .. } => "events.wait",
+        Ask::Approval { target, .. } => target,
         Ask::Call(call) => &call.target,
     }
 }

@@ -93,7 +93,7 @@ impl World {
             Ask::Now => at_once((self.microseconds / 1000).into()),
             Ask::Random => at_once(0.5.into()),
             Ask::Uuid => at_once(format!("00000000-0000-4000-8000-{:012}", id.0).into()),
-            Ask::Answer { .. } => return,
+            Ask::Answer { .. } | Ask::Approval { .. } => return,
             Ask::Call(call) => {
                 let ((ms, answer), timeout) = (provider(&call), Failure::new("Timeout", "too slow"));
                 match call.timeout_ms.filter(|&limit| limit < ms) {

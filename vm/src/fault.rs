@@ -40,6 +40,7 @@ pub(crate) enum Kind {
     UnknownToken,
     Deadlock,
     InDoubt,
+    PermissionDenied,
     InternalError,
 }
 

@@ -6,6 +6,7 @@ pub mod convert;
 mod fault;
 mod fibers;
 mod frame;
+mod inspect;
 mod interpreter;
 mod json;
 mod machine;
@@ -23,6 +24,7 @@ mod vm;
 
 pub use code::{Listing, Program};
 pub use json::{BadJson, Json};
+pub use inspect::{FrameView, Variable};
 pub use protocol::*;
 pub use snapshot::SnapshotError;
 pub use text::float_text;

@@ -12,7 +12,7 @@ use crate::frame::Frame;
 use crate::interpreter::Slots;
 use crate::thread::Thread;
 use crate::value::Value;
-use crate::{Limits, TraceFrame};
+use crate::{Approvals, Limits, RequestId, TraceFrame};
 
 const MAX_TRACE: usize = 40;
 
@@ -29,6 +29,7 @@ pub(crate) struct Machine {
     pub raised: Raised,
     pub fibers: Fibers,
     pub checker: Checker,
+    pub approvals: Approvals,
 }
 
 /// An `Error` object, and the instructions that it has passed, innermost first.
@@ -36,11 +37,13 @@ pub(crate) struct Machine {
 pub(crate) struct Raised {
     pub error: Value,
     pub trace: Vec<u32>,
+    /// The request that it was the answer to.
+    pub request: Option<RequestId>,
 }
 
 impl Raised {
     pub fn new(fault: Fault) -> Result<Raised> {
-        Ok(Raised { error: fault.into_error()?, trace: Vec::new() })
+        Ok(Raised { error: fault.into_error()?, trace: Vec::new(), request: None })
     }
 
     pub fn passes(&mut self, pc: usize) {
@@ -69,6 +72,7 @@ impl Machine {
             raised: Raised::default(),
             fibers: Fibers::default(),
             checker: Checker::default(),
+            approvals: Approvals::default(),
             program,
         }
     }
@@ -106,13 +110,6 @@ impl Machine {
     }
 
     pub fn show_trace(&self, trace: &[u32]) -> Vec<TraceFrame> {
-        let code = &self.program.code;
-        let shown = |&pc: &u32| {
-            let line = code.sites.get(pc as usize)?.line;
-            let function = code.function_at(pc as usize);
-            let file = code.files.get(function.file as usize).filter(|_| function.file != 0).cloned();
-            Some(TraceFrame { def: function.def.as_deref()?.to_owned(), line, file })
-        };
-        trace.iter().filter_map(shown).collect()
+        trace.iter().filter_map(|&pc| self.program.code.trace_frame(pc as usize)).collect()
     }
 }

@@ -1,5 +1,6 @@
 //! What a VM and its driver say to each other.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -91,7 +92,23 @@ pub enum Ask {
     Answer {
         args: Json,
     },
+    /// Whether this call may be made: `true` or `false`. If so, it follows as a request of its own.
+    Approval {
+        target: Arc<str>,
+        args: Json,
+    },
     Call(ForeignCall),
+}
+
+/// The providers' methods and namespaces whose calls wait for an [`Ask::Approval`].
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Approvals(pub BTreeSet<String>);
+
+impl Approvals {
+    pub fn cover(&self, target: &str) -> bool {
+        !self.0.is_empty()
+            && (self.0.contains(target) || target.split_once('.').is_some_and(|(group, _)| self.0.contains(group)))
+    }
 }
 
 /// A call of a provider's method.

@@ -11,7 +11,8 @@ use crate::machine::Machine;
 use crate::text::{export, parse_json};
 use crate::value::heap::OwnedHeap;
 use crate::{
-    Failed, Failure, Json, Limits, Output, Program, Refused, Request, RequestId, SnapshotError, Status, snapshot,
+    Approvals, Failed, Failure, FrameView, Json, Limits, Output, Program, Refused, Request, RequestId, SnapshotError,
+    Status, snapshot,
 };
 
 /// A run. It computes until it needs the world, and then says what it needs: see [`Vm::run`].
@@ -19,6 +20,7 @@ pub struct Vm {
     /// `None` only while it is being dropped.
     machine: Option<Box<Machine>>,
     ended: Option<Result<Json, Failed>>,
+    failed_request: Option<RequestId>,
     /// A snapshot from outside may put values where no program would, and so leak them.
     #[cfg(debug_assertions)]
     may_leak: bool,
@@ -43,6 +45,7 @@ impl Vm {
         Vm {
             machine: Some(Box::new(Machine::new(program, limits))),
             ended: None,
+            failed_request: None,
             #[cfg(debug_assertions)]
             may_leak: false,
             heap: OwnedHeap::new(limits),
@@ -78,6 +81,7 @@ impl Vm {
     pub fn run(&mut self, budget: u64) -> Status {
         if self.ended.is_none() {
             self.heap.pause_after(budget);
+            let mut failed_request = None;
             let status = self.within_limits(|machine| {
                 crate::value::heap::current().refuel()?;
                 Ok(match machine.run_fibers()? {
@@ -86,6 +90,7 @@ impl Vm {
                     Idle::Done(outcome) => Status::Done(match outcome {
                         Ok(value) => Ok(export(&value)?),
                         Err(raised) => {
+                            failed_request = raised.request;
                             let trace = machine.show_trace(&raised.trace);
                             Err(Failed { error: export_failure(&raised.error)?, trace, limit: None })
                         }
@@ -93,7 +98,7 @@ impl Vm {
                 })
             });
             match status {
-                Some(Status::Done(outcome)) => self.ended = Some(outcome),
+                Some(Status::Done(outcome)) => (self.ended, self.failed_request) = (Some(outcome), failed_request),
                 Some(status) => return status,
                 None => {}
             }
@@ -112,6 +117,40 @@ impl Vm {
             return Err(Refused::NotWaiting);
         }
         self.within_limits(|machine| machine.deliver(id, &result)).unwrap_or(Ok(()))
+    }
+
+    /// Whether [`Vm::deliver`] would take this result, once the run waits. It changes nothing.
+    pub fn check(&mut self, id: RequestId, result: &Result<Json, Failure>) -> Result<(), Refused> {
+        let machine = self.machine.as_mut().filter(|_| self.ended.is_none()).ok_or(Refused::NotWaiting)?;
+        self.heap.enter(|| match machine.admit(id, result) {
+            Ok(admitted) => admitted.map(drop),
+            Err(limit) => Err(Refused::BadValue(limit.message())),
+        })
+    }
+
+    /// Has these calls wait for approval from now on. A snapshot does not hold them.
+    pub fn require_approval(&mut self, approvals: &Approvals) {
+        self.machine.iter_mut().for_each(|machine| machine.approvals.clone_from(approvals));
+    }
+
+    /// The request whose failure, passed on as it was, ended the run.
+    pub fn failed_request(&self) -> Option<RequestId> {
+        self.failed_request
+    }
+
+    /// Whether this pending timer is a `timeout_ms`, which no fiber sleeps on.
+    pub fn is_deadline(&self, id: RequestId) -> bool {
+        self.machine.as_ref().is_some_and(|machine| machine.fibers.is_deadline(id))
+    }
+
+    /// The innermost frames of the oldest fibers.
+    pub fn fibers(&mut self) -> Vec<Vec<FrameView>> {
+        self.machine.as_mut().map(|machine| self.heap.enter(|| machine.view_fibers())).unwrap_or_default()
+    }
+
+    /// The bytes in use, as the memory limit counts them.
+    pub fn memory(&self) -> usize {
+        self.heap.used()
     }
 
     /// The requests that have no answer yet, oldest first.

@@ -61,6 +61,7 @@ struct Program<'h> {
     holes: Vec<Hole>,
     calls: Vec<CallSite>,
     aliases: HashMap<(u32, Box<str>), u32>,
+    imports: Vec<crate::Import>,
     /// By file. A document moves here once it has been checked.
     files: Vec<(Document, Vec<Diagnostic>)>,
     /// The defs of each file, by its name; none while it is being checked.
@@ -82,6 +83,7 @@ impl<'h> Program<'h> {
             holes: Vec::new(),
             calls: Vec::new(),
             aliases: HashMap::default(),
+            imports: Vec::new(),
             files: Vec::new(),
             modules: HashMap::default(),
             chain: Vec::new(),
@@ -112,14 +114,23 @@ impl<'h> Program<'h> {
     }
 
     fn finish(self) -> Analysis {
-        let Program { mut checked, mut holes, calls, aliases, files, constant_reads, .. } = self;
+        let Program { mut checked, mut holes, calls, aliases, imports, files, constant_reads, .. } = self;
         for (reader, read) in constant_reads.into_iter().rev() {
             checked.constants[read.0 as usize].shared |= checked.constants[reader.0 as usize].shared;
         }
         holes.sort_by_key(|Hole { at, .. }| (at.file, at.line, at.column));
         let (documents, diagnostics): (_, Vec<_>) = files.into_iter().unzip();
         let diagnostics = diagnostics.into_iter().flatten().collect();
-        Analysis { checked, diagnostics, sources: Sources(documents), holes, calls, aliases, names: Vec::new() }
+        Analysis {
+            checked,
+            diagnostics,
+            sources: Sources(documents),
+            holes,
+            calls,
+            aliases,
+            imports,
+            names: Vec::new(),
+        }
     }
 }
 

@@ -6,13 +6,13 @@ use foldhash::HashMap;
 use llmol_vm::methods::BUILT_IN_NAMESPACES;
 
 use super::Checker;
-use crate::Code;
 use crate::limits::{MAX_MODULE_DEPTH, MAX_SOURCE_BYTES};
 use crate::suggest::{listed, nearest};
 use crate::syntax::document::Node;
 use crate::syntax::grammar::{Fields, Key};
 use crate::syntax::{excerpt, reader};
 use crate::tree::DefId;
+use crate::{Code, Import, Source};
 
 /// The defs of a module, by name.
 pub type Exports = Arc<HashMap<Box<str>, DefId>>;
@@ -99,7 +99,11 @@ impl<'d> Checker<'d, '_> {
 
     fn load_module(&mut self, node: Node, alias: &str) -> Option<Exports> {
         let (path, program) = (excerpt(node.text()), &mut *self.program);
-        let (code, message, fix) = match program.resolver.load(&self.document.source.name, node.text()) {
+        let from = &self.document.source.name;
+        let loaded = program.resolver.load(from, node.text()).inspect(|Source { name, .. }| {
+            program.imports.push(Import { from: from.clone(), path: node.text().to_owned(), module: name.clone() });
+        });
+        let (code, message, fix) = match loaded {
             Err(why) => (
                 Code::InvalidModule,
                 format!("The module `{path}` cannot be used: {}.", why.trim_end_matches('.')),

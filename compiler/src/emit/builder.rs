@@ -24,6 +24,7 @@ pub(super) struct Builder<'a> {
     pub loops: Vec<Exits>,
     pub epilogue: Option<Epilogue>,
     pub temps_in_use: usize,
+    pub names: Vec<(Box<str>, Reg)>,
     /// 0 is the main line, and the others follow it.
     pub section: usize,
     sections: Vec<Vec<(Instruction, Site)>>,
@@ -122,6 +123,7 @@ impl<'a> Builder<'a> {
             entry,
             params: self.params,
             registers,
+            names: std::mem::take(&mut self.names),
         });
         if fits(code, self.registers) { Ok(()) } else { Err(TooLarge) }
     }

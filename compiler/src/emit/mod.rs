@@ -173,7 +173,11 @@ impl<'a> Emitter<'a> {
     }
 
     fn set_home(&mut self, name: impl Into<Name>, reg: Reg) {
-        self.homes[name.into().0] = Some((self.code.functions.len(), reg));
+        let (Name(name), Checked { vars, constants, .. }) = (name.into(), self.checked);
+        self.homes[name] = Some((self.code.functions.len(), reg));
+        self.f
+            .names
+            .push((vars.get(name).map_or_else(|| &constants[name - vars.len()].name, |var| &var.name).clone(), reg));
     }
 
     fn op(&mut self, instruction: Instruction) {

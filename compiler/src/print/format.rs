@@ -33,6 +33,15 @@ pub fn format(source: Source, layout: Layout) -> Result<String, Vec<Diagnostic>>
     Ok(printer.finish())
 }
 
+/// Whether two texts differ in nothing but comments and layout.
+pub fn is_same_program(a: &Source, b: &Source) -> bool {
+    let statements = |source: &Source| {
+        let (document, problems) = reader::read(source.clone());
+        problems.is_empty().then(|| Vec::from_iter(document.statements().map(|statement| statement.compact())))
+    };
+    a.text == b.text || statements(a).is_some_and(|a| Some(a) == statements(b))
+}
+
 struct Printer<'d> {
     document: &'d Document,
     /// Those that are not yet printed.

@@ -5,7 +5,7 @@ mod schema;
 mod show;
 mod tree;
 
-pub use format::{Layout, format};
+pub use format::{Layout, format, is_same_program};
 pub use schema::schema;
 pub use show::show;
 pub use tree::parse;

@@ -48,7 +48,7 @@ impl Live {
     }
 
     pub fn wants_answer(&self, id: RequestId) -> bool {
-        self.waits.get(&id).is_some_and(|wait| wait.reason == WaitReason::Answer)
+        self.waits.get(&id).is_some_and(|wait| wait.reason != WaitReason::Checkpoint)
     }
 
     fn batch_time(&mut self) -> Instant {
@@ -103,6 +103,7 @@ impl World for Live {
                 self.stops.push(id);
             }
             Ask::Answer { args } => self.wait(id, "events.wait", args, WaitReason::Answer),
+            Ask::Approval { target, args } => self.wait(id, &target, args, WaitReason::Approval),
             Ask::Call(call) => self.calls.start(id, call),
         }
     }

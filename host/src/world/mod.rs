@@ -69,6 +69,10 @@ pub enum WaitReason {
     Answer,
     /// `core.checkpoint` asked to stop. Continuing the run is its answer.
     Checkpoint,
+    /// The call is made only if the answer is `true`.
+    Approval,
+    /// The write had left when its job was cut off, and may have happened.
+    InDoubt,
 }
 
 fn as_text<S: Serializer>(id: &RequestId, serializer: S) -> Result<S::Ok, S::Error> {

@@ -6,12 +6,12 @@ use num_bigint::BigInt;
 use serde::Serialize;
 
 use super::verify::{Unsound, verify};
-use super::{ConstId, FunctionId, Instruction, Label, Runs};
-use crate::Json;
+use super::{ConstId, FunctionId, Instruction, Label, Reg, Runs};
 use crate::fault::Result;
 use crate::text::parse_json;
 use crate::types::Types;
 use crate::value::Value;
+use crate::{Json, TraceFrame};
 
 /// Bytecode that has not been verified. Function 0 is the top level.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -49,6 +49,9 @@ pub struct Function {
     /// They arrive in the first registers.
     pub params: u32,
     pub registers: u32,
+    /// The registers that hold the program's names.
+    #[serde(skip)]
+    pub names: Vec<(Box<str>, Reg)>,
 }
 
 /// Each run makes its own values of these, so that a program holds no counted value and threads can share it.
@@ -117,6 +120,14 @@ impl Code {
 
     pub(crate) fn function_at(&self, pc: usize) -> &Function {
         &self.functions[self.functions.partition_point(|function| function.entry as usize <= pc) - 1]
+    }
+
+    /// What a trace shows for an instruction. Glue has nothing to show.
+    pub(crate) fn trace_frame(&self, pc: usize) -> Option<TraceFrame> {
+        let line = self.sites.get(pc)?.line;
+        let function = self.function_at(pc);
+        let file = self.files.get(function.file as usize).filter(|_| function.file != 0).cloned();
+        Some(TraceFrame { def: function.def.as_deref()?.to_owned(), line, file })
     }
 
     /// The positions of a function's instructions.

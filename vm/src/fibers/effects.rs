@@ -11,7 +11,7 @@ use super::retry::Decision;
 use super::scopes::ScopeKind;
 use super::tasks::Rule;
 use super::{Role, Serial, Wait};
-use crate::code::{Code, ForeignSite, Instruction, Program, Reg, RetryPolicy};
+use crate::code::{Code, Instruction, Program, Reg, RetryPolicy};
 use crate::fault::{Kind, Result};
 use crate::interpreter::Flow;
 use crate::machine::{Machine, Raised};
@@ -21,7 +21,7 @@ use crate::text::{export, preview, text_of};
 use crate::types::TypeId;
 use crate::value::Value;
 use crate::value::heap::{self, Reservation};
-use crate::{Ask, Event, ForeignCall, RequestId};
+use crate::{Ask, Event, RequestId};
 
 /// How long `task.is_done` lets an unfinished task run.
 const POLL_MS: f64 = 1.0;
@@ -91,7 +91,8 @@ impl Machine {
         match instruction {
             Instruction::Effect { dst, method, .. } => self.effect(code, dst, method, &values),
             Instruction::Foreign { site, .. } => {
-                self.call_provider(&code.foreign[site.index()], &values[0], &values[1])
+                let timeout_ms = optional_milliseconds(&values[1])?;
+                self.call_provider(code, &code.foreign[site.index()], export(&values[0])?, timeout_ms)
             }
             Instruction::Spawn { dst, function, .. } => {
                 Ok(Flow::Set(dst, fibers.spawn(code.function(function), values[0].take())?))
@@ -236,14 +237,6 @@ impl Machine {
         fibers.subscriptions.waiting.insert((name.clone(), request), waiter);
         fibers.free_slots(code, waiter)?;
         fibers.wait(Wait::Event { request, name, shape })
-    }
-
-    fn call_provider(&mut self, site: &ForeignSite, args: &Value, timeout: &Value) -> Result<Flow> {
-        let (timeout_ms, args) = (optional_milliseconds(timeout)?, export(args)?);
-        let ForeignSite { target, write, idempotent } = site.clone();
-        let key =
-            if write { self.fibers.note_write(&(target.clone(), args.clone()))? } else { self.fibers.next_request() };
-        self.fibers.wait_for(Ask::Call(ForeignCall { target, args, write, idempotent, key, timeout_ms }))
     }
 
     fn retry(&mut self, policy: &RetryPolicy, error: Value) -> Result<Flow> {

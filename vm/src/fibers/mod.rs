@@ -5,6 +5,7 @@
 //!
 //! A restored snapshot may name fibers and tasks that do not exist, so a failed lookup is never a panic.
 
+mod calls;
 mod effects;
 mod groups;
 mod requests;
@@ -24,7 +25,7 @@ use crate::machine::{Machine, Raised, Stop};
 use crate::thread::Thread;
 use crate::value::Value;
 use crate::value::heap::{self, Reservation};
-use crate::{Ask, Event, Output, RequestId};
+use crate::{Ask, Event, ForeignCall, Output, RequestId};
 
 /// What the bookkeeping of a fiber costs, its stack aside.
 const FIBER_BYTES: usize = size_of::<Fiber>() + 128;
@@ -63,6 +64,8 @@ struct Fiber {
     wait: Option<Wait>,
     /// How the wait ended, until the fiber runs again.
     wake: Option<Result<Value, Raised>>,
+    /// The call that it is to send when it runs again.
+    approved: Option<Box<ForeignCall>>,
     interrupt: Option<Interrupt>,
     scopes: Vec<scopes::Scope>,
     /// The branches or items that it has started.
@@ -93,6 +96,7 @@ enum Wait {
         name: String,
         shape: Option<u32>,
     },
+    Approval(RequestId, Box<ForeignCall>),
     Tasks(tasks::Awaiting),
     Group,
     /// It has its answer, and waits to get back a slot in its group.
@@ -148,6 +152,7 @@ impl Fibers {
             creator,
             wait: None,
             wake: None,
+            approved: None,
             interrupt: None,
             scopes: Vec::new(),
             group: None,
@@ -209,7 +214,7 @@ impl Fibers {
 
     fn abandon(&mut self, wait: Wait) {
         match wait {
-            Wait::Request(request) | Wait::Poll(request, _) => self.withdraw(request),
+            Wait::Request(request) | Wait::Poll(request, _) | Wait::Approval(request, _) => self.withdraw(request),
             Wait::Event { request, name, .. } => {
                 self.subscriptions.stop_waiting(&name, request);
                 self.withdraw(request);
@@ -268,6 +273,10 @@ impl Machine {
         let Some(fiber) = self.fibers.all.get_mut(&id) else { return Ok(None) };
         self.fibers.running = Some(id);
         self.thread = std::mem::take(&mut fiber.thread);
+        if let Some(call) = fiber.approved.take().filter(|_| fiber.interrupt.is_none()) {
+            fiber.wake = None;
+            return self.fibers.send(*call, true).map(|_| Some(Stop::Waiting));
+        }
         Ok(match (fiber.interrupt, fiber.wake.take()) {
             (Some(Interrupt::Cancel), _) => {
                 Some(Stop::Ended(Err(Raised::new(Kind::Cancelled.fault("the task was cancelled"))?)))

@@ -1,14 +1,16 @@
 //! Questions to the driver, and its answers.
 
-use super::{Fibers, Interrupt, Pending, Wait};
+use super::{Fibers, Interrupt, Pending, Serial, Wait};
 use crate::fault::{Cause, Fault, Kind, Result, error_object};
 use crate::interpreter::Flow;
 use crate::machine::{Machine, Raised};
-use crate::text::{export, parse_json};
+use crate::text::{export, parse_json, preview};
 use crate::types::TypeId;
 use crate::value::Value;
 use crate::value::heap::{self, Reservation};
 use crate::{Ask, Failure, Json, Output, Refused, Request, RequestId};
+
+type Admitted = (Serial, Result<Value, Raised>);
 
 impl Pending {
     pub(super) fn is_write(&self) -> bool {
@@ -25,7 +27,7 @@ impl Fibers {
     pub(super) fn ask(&mut self, ask: Ask) -> Result<RequestId> {
         let text = match &ask {
             Ask::Call(call) => call.args.text(),
-            Ask::Answer { args } => args.text(),
+            Ask::Answer { args } | Ask::Approval { args, .. } => args.text(),
             Ask::Throttle { key, .. } => key,
             _ => "",
         };
@@ -58,37 +60,55 @@ impl Fibers {
         self.requests.iter().map(|(&id, pending)| Request { id, ask: pending.ask.clone() }).collect()
     }
 
+    pub fn is_deadline(&self, id: RequestId) -> bool {
+        let owner = self.requests.get(&id).and_then(|pending| self.all.get(&pending.fiber));
+        owner.is_some_and(|fiber| fiber.scope_timed_by(id).is_some())
+    }
+
     pub fn is_idle(&self) -> bool {
         self.running.is_none() && self.ready.is_empty()
     }
 }
 
 impl Machine {
-    /// The outer failure is a limit; the inner one leaves the state as it was.
-    pub fn deliver(&mut self, id: RequestId, result: &Result<Json, Failure>) -> Result<Result<(), Refused>> {
+    /// The fiber that asked, and what it would get. The outer failure is a limit. Nothing changes.
+    pub fn admit(&mut self, id: RequestId, result: &Result<Json, Failure>) -> Result<Result<Admitted, Refused>> {
         let Some(&Pending { fiber: owner, .. }) = self.fibers.requests.get(&id) else {
             return Ok(Err(Refused::UnknownRequest(id)));
         };
+        let raised = |error| Err(Raised { error, trace: Vec::new(), request: Some(id) });
         let imported = heap::current().uncounted(|| match result {
             Ok(json) => parse_json(json.text()).map(Ok),
-            Err(failure) => import_failure(failure).map(|error| Err(Raised { error, trace: Vec::new() })),
+            Err(failure) => import_failure(failure).map(raised),
         });
         let outcome = match refuse_unless_limit(imported)? {
             Ok(outcome) => outcome,
             Err(refused) => return Ok(Err(refused)),
         };
-        let wait = self.fibers.all.get(&owner).and_then(|fiber| fiber.wait.as_ref());
-        if let (Some(&Wait::Event { request, shape, .. }), Ok(answer)) = (wait, &outcome)
-            && request == id
-            && let Some(why) = self.misfit_of_answer(answer, shape)?
-        {
-            return Ok(Err(Refused::BadShape(why)));
-        }
+        let misfit = match (self.fibers.all.get(&owner).and_then(|fiber| fiber.wait.as_ref()), &outcome) {
+            (Some(&Wait::Event { request, shape, .. }), Ok(answer)) if request == id => {
+                self.misfit_of_answer(answer, shape)?
+            }
+            (Some(&Wait::Approval(request, _)), Ok(answer)) if request == id && answer.as_bool().is_none() => {
+                Some(format!("an approval is true or false, not {}", preview(answer)))
+            }
+            _ => None,
+        };
+        Ok(misfit.map_or(Ok((owner, outcome)), |why| Err(Refused::BadShape(why))))
+    }
+
+    /// The outer failure is a limit; the inner one leaves the state as it was.
+    pub fn deliver(&mut self, id: RequestId, result: &Result<Json, Failure>) -> Result<Result<(), Refused>> {
+        let (owner, outcome) = match self.admit(id, result)? {
+            Ok(admitted) => admitted,
+            Err(refused) => return Ok(Err(refused)),
+        };
         let fibers = &mut self.fibers;
         fibers.requests.remove(&id);
         let Some(fiber) = fibers.all.get_mut(&owner) else { return Ok(Ok(())) };
         let is_awaited = |wait: &mut Wait| match wait {
-            Wait::Request(request) | Wait::Poll(request, _) | Wait::Event { request, .. } => *request == id,
+            Wait::Request(request) | Wait::Poll(request, _) | Wait::Approval(request, _) => *request == id,
+            Wait::Event { request, .. } => *request == id,
             _ => false,
         };
         match fiber.wait.take_if(is_awaited) {
@@ -97,6 +117,7 @@ impl Machine {
                 fibers.subscriptions.stop_waiting(&name, id);
                 fibers.wake_in_turn(owner, outcome);
             }
+            Some(Wait::Approval(_, call)) => fibers.decide(owner, call, outcome)?,
             Some(_) => fibers.wake(owner, outcome),
             None => {
                 if let Some(scope) = fiber.scope_timed_by(id) {

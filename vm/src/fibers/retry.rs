@@ -42,6 +42,10 @@ pub(super) enum Decision {
 }
 
 impl Attempts {
+    pub fn has_spare_key(&self, write: &Write) -> bool {
+        self.spare_keys.get(write).is_some_and(|keys| !keys.is_empty())
+    }
+
     pub fn reuse_key(&mut self, write: &Write) -> Option<RequestId> {
         self.spare_keys.get_mut(write)?.pop_front()
     }

@@ -66,9 +66,20 @@ impl Fibers {
         Ok(())
     }
 
-    /// Tells the scopes around the running fiber, its creators' included, of a write that is about to leave. Gives the
-    /// write's key: that of the same write in an earlier attempt, if there was one.
-    pub(super) fn note_write(&mut self, write: &Write) -> Result<RequestId> {
+    /// Whether an earlier attempt made this call, under a `retry` around the running fiber or its creators.
+    pub(super) fn is_repeat(&self, call: &Write) -> bool {
+        let creator = |&(id, _): &(Serial, Serial)| Some((self.all.get(&id)?.creator?, id));
+        std::iter::successors(self.running.map(|id| (id, Serial::MAX)), creator).any(|(id, younger)| {
+            let mut scopes = self.all.get(&id).into_iter().flat_map(|fiber| &fiber.scopes);
+            scopes.any(|scope| {
+                scope.serial < younger && matches!(&scope.kind, ScopeKind::Attempts(made) if made.has_spare_key(call))
+            })
+        })
+    }
+
+    /// Tells the scopes around the running fiber, its creators' included, of a call that is about to leave. Gives the
+    /// call's key: that of the same call in an earlier attempt, if there was one.
+    pub(super) fn note_call(&mut self, write: &Write, is_write: bool) -> Result<RequestId> {
         let mut reused = None;
         let mut first_to_see = Vec::new();
         let (mut next, mut younger) = (self.running, Serial::MAX);
@@ -76,7 +87,7 @@ impl Fibers {
             heap::work(fiber.scopes.len())?;
             for (at, scope) in fiber.scopes.iter_mut().enumerate().rev().filter(|(_, scope)| scope.serial < younger) {
                 match &mut scope.kind {
-                    ScopeKind::Deadline { wrote, .. } => *wrote = true,
+                    ScopeKind::Deadline { wrote, .. } => *wrote |= is_write,
                     ScopeKind::Attempts(attempts) if reused.is_none() => {
                         reused = attempts.reuse_key(write);
                         first_to_see.push((id, at));

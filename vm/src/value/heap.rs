@@ -344,6 +344,10 @@ impl Heap {
         self.steps() > self.pause_at.get()
     }
 
+    pub fn used(&self) -> usize {
+        self.used.get()
+    }
+
     pub fn stop_flag(&self) -> &Arc<AtomicBool> {
         &self.stop
     }
