@@ -17,6 +17,8 @@ pub struct Config {
     pub allow: Grants,
     #[serde(alias = "secrets")]
     pub secret: Vec<SecretGrant>,
+    /// The methods and namespaces whose calls wait for approval.
+    pub approve: Vec<String>,
     #[serde(alias = "max_steps")]
     pub max_steps: Option<u64>,
     #[serde(alias = "max_memory", deserialize_with = "size")]
@@ -67,6 +69,8 @@ pub enum BadConfig {
     UnknownGrant { name: String, known: Vec<String> },
     #[error("{}: {why}", path.display())]
     Mock { path: PathBuf, why: String },
+    #[error("`{0}` is to be approved, but it is neither a provider nor a method of one")]
+    UnknownApproval(String),
     #[error(transparent)]
     Provider(#[from] crate::BadProvider),
 }

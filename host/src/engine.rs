@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use llmol_compiler::{Analysis, Catalogue, Code, Contracts, Source};
 use llmol_contracts::describe::{Description, describe};
-use llmol_providers::{BadMock, Mocks, Provider, Unavailable};
-use llmol_vm::{Limits, Listing};
+use llmol_providers::{BadMock, Mocks, Provider, Signature, Unavailable};
+use llmol_vm::{Approvals, Limits, Listing};
 
 use crate::files::ModuleRoot;
 use crate::registry::{BadProvider, Registry};
@@ -22,12 +22,14 @@ pub struct Engine(Arc<Settings>);
 #[must_use]
 pub struct Builder(Settings);
 
+#[derive(Clone)]
 pub(crate) struct Settings {
     pub registry: Arc<Registry>,
     pub modules: ModuleRoot,
     pub limits: Limits,
     pub timeout: Option<Duration>,
     pub contracts: Contracts,
+    pub approvals: Approvals,
 }
 
 impl Builder {
@@ -56,7 +58,7 @@ impl Builder {
         limits.memory = config.max_memory.unwrap_or(limits.memory);
         limits.depth = config.max_depth.unwrap_or(limits.depth);
         *timeout = config.timeout.or(*timeout);
-        Ok(self)
+        config.approve.iter().try_fold(self, |builder, target| builder.approve(target))
     }
 
     /// Answers every call of a provider from `mocks`, for a dry run that needs no grant. The providers come before this.
@@ -93,6 +95,19 @@ impl Builder {
         self
     }
 
+    /// Has each call of this method, or of any in this namespace, wait for an answer of `true`. Its provider comes first.
+    pub fn approve(mut self, target: &str) -> Result<Builder, BadConfig> {
+        let (catalogue, namespace) = (&self.0.registry.catalogue, crate::registry::namespace_of(target));
+        let lacks_it = |methods: &[Arc<Signature>]| methods.iter().all(|method| method.name != target);
+        if catalogue.namespaces().all(|known| known != namespace)
+            || (target != namespace && catalogue.provider(namespace).is_some_and(lacks_it))
+        {
+            return Err(BadConfig::UnknownApproval(target.to_owned()));
+        }
+        self.0.approvals.0.insert(target.to_owned());
+        Ok(self)
+    }
+
     pub fn build(self) -> Engine {
         Engine(Arc::new(self.0))
     }
@@ -112,6 +127,7 @@ impl Engine {
             limits: Limits::default(),
             timeout: Some(Duration::from_secs(60)),
             contracts: Contracts::Full,
+            approvals: Approvals::default(),
         })
     }
 
@@ -172,6 +188,13 @@ impl Engine {
         &self.0
     }
 
+    /// An engine with the same providers.
+    pub(crate) fn derive(&self, change: impl FnOnce(&mut Settings)) -> Engine {
+        let mut settings = Settings::clone(&self.0);
+        change(&mut settings);
+        Engine(Arc::new(settings))
+    }
+
     pub(crate) fn analyse(&self, source: Source) -> Analysis {
         let mut analysis = llmol_compiler::check(source, self.catalogue(), &self.0.modules);
         report::check_effects(&mut analysis);
@@ -190,7 +213,7 @@ impl Engine {
             return Err(analysis.into());
         }
         match llmol_compiler::emit(&analysis.checked, self.0.contracts) {
-            Ok(code) => Ok(Program::new(self.clone(), code, analysis.into())),
+            Ok(code) => Ok(Program::new(self.clone(), code, analysis)),
             Err(too_large) => {
                 let start = llmol_compiler::tree::Position { file: 0, line: 1, column: 1 };
                 let (message, fix) =

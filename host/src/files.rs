@@ -36,7 +36,7 @@ pub fn decode_text(bytes: Vec<u8>) -> io::Result<String> {
 }
 
 /// The modules beneath one folder, if the host has named one.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct ModuleRoot(pub Option<PathBuf>);
 
 impl Modules for ModuleRoot {

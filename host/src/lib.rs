@@ -26,6 +26,7 @@ mod admission;
 mod config;
 mod engine;
 mod files;
+pub mod job;
 mod program;
 mod registry;
 mod report;
@@ -45,6 +46,7 @@ pub use llmol_providers::{
     Signature, Unavailable, WriteKey,
 };
 pub use llmol_vm::{Event, Failed, Failure, Json, Limit, Limits, Listing, Refused, RequestId, TraceFrame};
+pub use llmol_vm::{FrameView, Variable};
 pub use program::Program;
 pub use registry::BadProvider;
 pub use report::{Report, StreamEnding, StreamValidator};

@@ -3,8 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
-use llmol_vm::{Json, Listing, Refused, Vm};
+use llmol_compiler::tree::Callee;
+use llmol_compiler::{Analysis, CallSite};
+use llmol_contracts::describe::{ReachedEffect, describe};
+use llmol_vm::methods::{BUILT_IN_NAMESPACES, Builtin, EffectMethod};
+use llmol_vm::{Json, Listing, Refused, SnapshotError, Vm};
 
+use crate::registry::namespace_of;
 use crate::world::Live;
 use crate::{Engine, Observer, Outcome, Report, Run};
 
@@ -14,17 +19,51 @@ pub struct Program {
     engine: Engine,
     code: Arc<llmol_vm::Program>,
     report: Arc<Report>,
+    reaches_outside: bool,
 }
 
 impl Program {
-    pub(crate) fn new(engine: Engine, code: llmol_vm::Program, report: Report) -> Program {
-        Program { engine, code: Arc::new(code), report: Arc::new(report) }
+    pub(crate) fn new(engine: Engine, code: llmol_vm::Program, analysis: Analysis) -> Program {
+        let is_outside = |site: &CallSite| {
+            use EffectMethod::{Checkpoint, Wait};
+            matches!(site.callee, Callee::Foreign(_) | Callee::Builtin(Builtin::Effect(Wait | Checkpoint)))
+        };
+        let is_reached = |effect: &ReachedEffect| {
+            matches!(&*effect.target, "events.wait" | "core.checkpoint")
+                || !BUILT_IN_NAMESPACES.contains(&namespace_of(&effect.target))
+        };
+        let reaches_outside =
+            analysis.calls.iter().any(is_outside) && describe(&analysis).effects.iter().any(is_reached);
+        Program { engine, code: Arc::new(code), report: Arc::new(analysis.into()), reaches_outside }
+    }
+
+    pub(crate) fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
+    pub(crate) fn new_vm(&self, input: &Json) -> Result<Vm, Refused> {
+        Vm::new(self.code.clone(), input, self.engine.settings().limits).map(|vm| self.guard(vm))
+    }
+
+    pub(crate) fn restore_vm(&self, snapshot: &[u8]) -> Result<Vm, SnapshotError> {
+        Vm::restore(self.code.clone(), snapshot, self.engine.settings().limits).map(|vm| self.guard(vm))
+    }
+
+    fn guard(&self, mut vm: Vm) -> Vm {
+        vm.require_approval(&self.engine.settings().approvals);
+        vm
+    }
+
+    /// Whether a run can reach a provider, `events.wait` or `core.checkpoint`, and so has something to gain from
+    /// [`Program::start_job`].
+    pub fn reaches_outside(&self) -> bool {
+        self.reaches_outside
     }
 
     /// A run with this `$input`, not yet begun. JSON that is no LLMOL value, such as `1e999`, is refused.
     pub fn start(&self, input: &Json) -> Result<Run, Refused> {
         let settings = self.engine.settings();
-        let vm = Vm::new(self.code.clone(), input, settings.limits)?;
+        let vm = self.new_vm(input)?;
         Ok(Run::new(vm, Live::new(settings.registry.clone()), settings.timeout))
     }
 

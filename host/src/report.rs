@@ -1,8 +1,10 @@
 //! What the static checks found.
 
 use std::fmt;
+use std::sync::Arc;
 
-use llmol_compiler::{Analysis, Code, Diagnostic, Hole, Severity, Source, Validator, Verdict};
+use llmol_compiler::{Analysis, Code, Diagnostic, Hole, Import, Severity, Source, Validator, Verdict};
+use llmol_providers::Signature;
 
 pub(crate) const MAX_HOLES_LISTED: usize = 100;
 
@@ -12,6 +14,9 @@ pub struct Report {
     diagnostics: Vec<Diagnostic>,
     holes: Vec<Hole>,
     sources: Vec<Source>,
+    pub(crate) imports: Vec<Import>,
+    /// The providers' methods that the program names.
+    pub(crate) foreign: Vec<Arc<Signature>>,
 }
 
 impl Report {
@@ -41,8 +46,8 @@ impl Report {
 }
 
 impl From<Analysis> for Report {
-    fn from(Analysis { diagnostics, holes, sources, .. }: Analysis) -> Report {
-        Report { diagnostics, holes, sources: sources.into_texts() }
+    fn from(Analysis { diagnostics, holes, sources, imports, checked, .. }: Analysis) -> Report {
+        Report { diagnostics, holes, sources: sources.into_texts(), imports, foreign: checked.foreign }
     }
 }
 

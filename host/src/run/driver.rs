@@ -6,12 +6,12 @@ use super::{Observer, Outcome};
 use crate::world::{Next, Reply, World};
 
 /// The steps that the VM takes before events are shown and calls in flight are polled: a millisecond or so.
-const SLICE: u64 = 200_000;
+pub(crate) const SLICE: u64 = 200_000;
 
 /// Likewise for results that are there at once, such as those of `core.random`.
-const DELIVERIES: u32 = 4096;
+pub(crate) const DELIVERIES: u32 = 4096;
 
-pub(super) enum Progress {
+pub enum Progress {
     /// There is more to do at once.
     Busy,
     /// Nothing will happen until the world has a result.
@@ -49,7 +49,7 @@ pub(super) fn advance(vm: &mut Vm, world: &mut impl World, observer: &mut impl O
 }
 
 /// A provider can answer with JSON that is no LLMOL value, such as `1e999`. The call then fails.
-fn deliver(vm: &mut Vm, id: RequestId, reply: Reply) {
+pub(crate) fn deliver(vm: &mut Vm, id: RequestId, reply: Reply) {
     if let Err(refused) = vm.deliver(id, reply) {
         let failure = Failure::new("ParseError", format!("the answer cannot be used: {refused}"));
         vm.deliver(id, Err(failure)).expect("a waiting VM takes a plain failure for a request that it has pending");

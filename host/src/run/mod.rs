@@ -10,7 +10,8 @@ use std::task::{Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use driver::Progress;
+pub use driver::Progress;
+pub(crate) use driver::{DELIVERIES, SLICE, deliver};
 use llmol_vm::{Event, Failed, Json, Refused, RequestId, Vm};
 pub use stop::StopHandle;
 use tokio::runtime::{self, Runtime};
@@ -54,7 +55,7 @@ impl<F: FnMut(Event)> Observer for F {
 
 /// Serves every blocking run of the process, so that what a provider keeps between runs, such as a pool of
 /// connections, stays usable. It has no threads of its own.
-static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+pub(crate) static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
     runtime::Builder::new_current_thread().enable_all().build().expect("the system refused tokio its event queue")
 });
 

@@ -22,7 +22,7 @@ struct Signal {
 }
 
 impl StopHandle {
-    pub(super) fn new(vm: Stopper) -> StopHandle {
+    pub(crate) fn new(vm: Stopper) -> StopHandle {
         StopHandle(Arc::new(Signal { vm, stopped: AtomicBool::new(false), driver: AtomicWaker::new() }))
     }
 
@@ -32,17 +32,17 @@ impl StopHandle {
         self.0.driver.wake();
     }
 
-    pub(super) fn is_stopped(&self) -> bool {
+    pub(crate) fn is_stopped(&self) -> bool {
         self.0.stopped.load(Ordering::SeqCst)
     }
 
-    pub(super) fn poll(&self, waker: &Waker) -> Poll<()> {
+    pub(crate) fn poll(&self, waker: &Waker) -> Poll<()> {
         self.0.driver.register(waker);
         if self.is_stopped() { Poll::Ready(()) } else { Poll::Pending }
     }
 
     /// Stops the run after `timeout`, unless the alarm has been dropped by then.
-    pub(super) fn stop_after(&self, timeout: Duration) -> Alarm {
+    pub(crate) fn stop_after(&self, timeout: Duration) -> Alarm {
         static WATCHDOG: Once = Once::new();
         WATCHDOG.call_once(|| drop(std::thread::spawn(watch)));
 
@@ -61,7 +61,7 @@ impl StopHandle {
 
 /// A deadline in the care of the watchdog: one thread for the whole process, since a run that is deep in a built-in
 /// method cannot look at the clock itself.
-pub(super) struct Alarm((Instant, u64));
+pub(crate) struct Alarm((Instant, u64));
 
 impl Drop for Alarm {
     fn drop(&mut self) {

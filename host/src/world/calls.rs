@@ -20,7 +20,7 @@ use crate::registry::Registry;
 pub(super) struct Calls {
     registry: Arc<Registry>,
     /// Drawn at the first call, so that a run without any asks the system for no randomness.
-    run: Option<u128>,
+    pub run: Option<u128>,
     futures: FuturesUnordered<Abortable<BoxFuture<'static, (RequestId, Reply)>>>,
     flights: HashMap<RequestId, Flight>,
 }

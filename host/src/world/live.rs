@@ -16,7 +16,12 @@ use super::{Next, Reply, Wait, WaitReason, World};
 use crate::registry::Registry;
 
 /// A run that needs an outside answer keeps going only for a timer that is due this soon.
-const PATIENCE: Duration = Duration::from_secs(60);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Microseconds since 1970.
+pub(crate) fn wall_clock() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64
+}
 
 pub(crate) struct Live {
     /// Results in the order in which they came about, so that no busy fiber starves another.
@@ -45,6 +50,13 @@ impl Live {
             stops: Vec::new(),
             batch_time: None,
         }
+    }
+
+    /// For a run that began earlier, and whose idempotency keys start with this.
+    pub fn with_keys(registry: Arc<Registry>, prefix: u128) -> Live {
+        let mut live = Live::new(registry);
+        live.calls.run = Some(prefix);
+        live
     }
 
     pub fn wants_answer(&self, id: RequestId) -> bool {
@@ -94,7 +106,7 @@ impl World for Live {
                 let now = self.batch_time();
                 self.timers.insert(id, self.throttles.take_turn(key, per_second, now));
             }
-            Ask::Now => self.reply(id, SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64),
+            Ask::Now => self.reply(id, wall_clock() / 1000),
             Ask::Random => self.reply(id, rand::random::<f64>()),
             Ask::Uuid => self.reply(id, uuid::Builder::from_random_bytes(rand::random()).into_uuid().to_string()),
             Ask::Checkpoint { stop: false, .. } => self.reply(id, ()),

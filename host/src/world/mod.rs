@@ -9,10 +9,10 @@ mod timers;
 use std::task::{Context, Poll};
 use std::time::Instant;
 
-pub(crate) use live::Live;
+pub(crate) use live::{Live, PATIENCE, wall_clock};
 use llmol_vm::{Failure, Json, Request, RequestId};
 use serde::{Serialize, Serializer};
-pub(crate) use timers::FOREVER;
+pub(crate) use timers::{FOREVER, duration};
 
 pub(crate) type Reply = Result<Json, Failure>;
 
@@ -75,6 +75,6 @@ pub enum WaitReason {
     InDoubt,
 }
 
-fn as_text<S: Serializer>(id: &RequestId, serializer: S) -> Result<S::Ok, S::Error> {
+pub(crate) fn as_text<S: Serializer>(id: &RequestId, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_str(id)
 }

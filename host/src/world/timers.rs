@@ -10,7 +10,7 @@ use llmol_vm::RequestId;
 pub(crate) const FOREVER: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
 
 /// A program's milliseconds, whatever number it gave.
-pub(super) fn duration(ms: f64) -> Duration {
+pub(crate) fn duration(ms: f64) -> Duration {
     Duration::try_from_secs_f64(ms.max(0.0) / 1000.0).map_or(FOREVER, |duration| duration.min(FOREVER))
 }
 
