@@ -18,6 +18,9 @@ pub struct AccessArgs {
     /// Answer every call of a provider from this file: a dry run, which needs no grant
     #[arg(long, value_name = "FILE")]
     pub mock: Option<PathBuf>,
+    /// Have each call of this method or namespace wait for --answer ID=true
+    #[arg(long, value_name = "TARGET")]
+    pub approve: Vec<String>,
     /// A TOML file of grants, limits and the providers' settings. Flags add to it
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
@@ -34,6 +37,7 @@ impl AccessArgs {
             })?,
         };
         config.allow.extend(self.allow.iter().cloned());
+        config.approve.extend(self.approve.iter().cloned());
         config.secret.extend(self.secret.iter().cloned());
         config.mock = self.mock.clone().or(config.mock);
         Ok(config)
@@ -42,8 +46,9 @@ impl AccessArgs {
 
 /// An engine with the standard providers.
 pub fn engine(config: &Config) -> Result<Builder, Fault> {
-    let unusable =
-        |why| Fault::usage(format!("{why}."), "Check --allow, --mock and --config; see `llmol help providers`.");
+    let unusable = |why| {
+        Fault::usage(format!("{why}."), "Check --allow, --approve, --mock and --config; see `llmol help providers`.")
+    };
     Engine::builder().standard_providers(config).map_err(unusable)
 }
 

@@ -8,6 +8,7 @@ use clap_complete::Shell;
 
 use crate::access::AccessArgs;
 use crate::commands::TestArgs;
+use crate::commands::job::{self, JobArgs, ResumeArgs};
 use crate::problem::Fault;
 
 /// Checks and runs LLMOL programs. Output is JSON, one object a line.
@@ -29,6 +30,30 @@ pub enum Command {
         program: ProgramArgs,
         #[command(flatten)]
         run: RunArgs,
+        #[command(flatten)]
+        job: JobArgs,
+    },
+    /// Go on with a job. Grants and limits are given again
+    Resume(ResumeArgs),
+    /// Leave an answer for a job, whether it is running or not
+    Answer {
+        /// The job's file
+        job: PathBuf,
+        /// The id of a wait, and its answer
+        #[arg(value_name = "ID=JSON", value_parser = job::answer)]
+        answer: (llmol::RequestId, llmol::Json),
+        #[command(flatten)]
+        limits: LimitArgs,
+    },
+    /// Run a job again from its record, touching nothing, and compare
+    Replay(RecordArgs),
+    /// Show where a job stands, what it has done and what it waits for
+    Inspect(RecordArgs),
+    /// List the jobs in the state folder
+    Jobs {
+        /// Delete those that have completed or failed
+        #[arg(long)]
+        prune: bool,
     },
     /// Make every static check, and run nothing
     Validate {
@@ -129,6 +154,20 @@ pub struct RunArgs {
     /// Which contracts to check while running
     #[arg(long, value_enum, value_name = "MODE", default_value = "full")]
     pub contracts: ContractsArg,
+    #[command(flatten)]
+    pub limits: LimitArgs,
+}
+
+#[derive(Args)]
+pub struct RecordArgs {
+    /// The job's file
+    pub job: PathBuf,
+    #[command(flatten)]
+    pub limits: LimitArgs,
+}
+
+#[derive(Args)]
+pub struct LimitArgs {
     /// Stop after this many steps: calls, passes of loops and like amounts of work
     #[arg(long, value_name = "N")]
     pub max_steps: Option<u64>,

@@ -55,6 +55,19 @@ kinds! {
         "Look for a loop or recursion that never ends, or raise --max-steps, --max-memory, --max-depth or --timeout.";
     TestFailed "`llmol test` ran a def, and an example gave another answer or generated arguments broke a contract."
         "Mend the body, or the contract: keep the arguments out with a type or @pre, or list the kind in @throws.";
+    JobExists "--job names a file that is there already. A run never overwrites one."
+        "Go on with it by `llmol resume`, or give another path.";
+    JobBusy "Another process holds the job." "Wait for it to end. `llmol answer` and `llmol inspect` work meanwhile.";
+    JobCorrupt "The file is not a job, is damaged or is in a later format. It was left as it is."
+        "Check the path, or restore the job from a copy.";
+    JobStorage "The job's file cannot be made or written. All that it had recorded is kept."
+        "Check its folder, the rights and the free space. Then `llmol resume` goes on, if the job had begun.";
+    ProgramDrift "The program or a module has changed since the job started, beyond comments and layout."
+        "Undo the change, or resume with --force, which keeps the results of the calls that still match.";
+    ReplayDiverged "The program does not make the calls that the job has recorded."
+        "Have it make them, or resume with --force and a --skip ID for each recorded write that it is to leave out.";
+    AnswerRefused "An answer, --retry, --fail or --skip does not fit what the job waits for. Nothing was changed."
+        "`llmol inspect JOB` shows each wait with its id and shape.";
     Usage "The command line, or LLMOL_FORMAT, cannot be understood." "See `llmol help COMMAND`.";
     UnreadableFile "A file named on the command line is missing, cannot be opened or is not UTF-8."
         "Check its path, rights and encoding.";

@@ -18,6 +18,8 @@ pub enum Exit {
     Suspended = 5,
     Denied = 6,
     Limit = 7,
+    /// The job cannot go on.
+    Job = 8,
     Internal = 70,
     /// What a shell reports for a process that SIGPIPE has killed.
     BrokenPipe = 141,

@@ -99,6 +99,13 @@ impl Registry {
         Ok(())
     }
 
+    /// The same providers, with these mocks in front of them.
+    pub fn with_mocks(&self, mocks: Mocks) -> Registry {
+        let Registry { catalogue, grants, secrets, providers, .. } = self;
+        let (catalogue, providers) = (catalogue.clone(), providers.clone());
+        Registry { catalogue, grants: grants.clone(), secrets: secrets.clone(), mocks: Some(mocks), providers }
+    }
+
     pub fn mock(&mut self, mocks: Mocks) -> Result<(), BadMock> {
         mocks.check(|target| {
             let method = self.catalogue.provider(namespace_of(target))?.iter().find(|method| method.name == target)?;

@@ -23,8 +23,8 @@ mod value;
 mod vm;
 
 pub use code::{Listing, Program};
-pub use json::{BadJson, Json};
 pub use inspect::{FrameView, Variable};
+pub use json::{BadJson, Json};
 pub use protocol::*;
 pub use snapshot::SnapshotError;
 pub use text::float_text;

@@ -3,6 +3,8 @@
 mod describe;
 mod events;
 mod help;
+pub mod job;
+mod jobs;
 mod repl;
 mod run;
 mod test;
@@ -23,7 +25,12 @@ use crate::problem::{Exit, Fault};
 
 pub fn dispatch(command: Command, console: &mut Console) -> Result<Exit, Fault> {
     match command {
-        Command::Run { program, run } => return run::run(&program, &run, console),
+        Command::Run { program, run, job } => return run::run(&program, &run, &job, console),
+        Command::Resume(args) => return job::resume(args, console),
+        Command::Answer { job, answer, limits } => jobs::answer(&job, answer, &limits, console)?,
+        Command::Replay(args) => return jobs::replay(&args.job, &args.limits, console),
+        Command::Inspect(args) => jobs::inspect(&args.job, &args.limits, console)?,
+        Command::Jobs { prune } => jobs::list(prune, console)?,
         Command::Validate { program, stream: false } => return validate::whole(&program, console),
         Command::Validate { program, stream: true } => return validate::stream(&program, console),
         Command::Test(args) => return test::test(&args, console),

@@ -2,12 +2,14 @@
 
 use std::path::Path;
 
-use llmol::{Engine, Failure, Limits, Outcome, Report, Severity, TraceFrame, Wait};
+use llmol::{Builder, Config, Engine, Failure, Limits, Outcome, Report, RequestId, Severity, TraceFrame, Wait};
 use serde::Serialize;
 
 use super::events::EventPrinter;
-use crate::args::{ModuleArgs, ProgramArgs, RunArgs};
-use crate::console::{Console, table};
+use super::job::JobArgs;
+use super::jobs::wait_table;
+use crate::args::{LimitArgs, ModuleArgs, ProgramArgs, RunArgs};
+use crate::console::Console;
 use crate::problem::{Exit, Fault, Problem};
 use crate::{access, files};
 
@@ -17,16 +19,46 @@ const DEFAULT_DEPTH: u32 = 1_000_000;
 /// Without `completed`, whose value is JSON text already and may be large.
 #[derive(Serialize)]
 #[serde(tag = "status", rename_all = "snake_case")]
-enum Status<'a> {
-    Failed { error: &'a Failure, trace: &'a [TraceFrame] },
-    Suspended { waiting: &'a [Wait] },
-    Invalid { errors: usize },
-    Denied { errors: usize },
+pub enum Status<'a> {
+    Failed {
+        error: &'a Failure,
+        trace: &'a [TraceFrame],
+        #[serde(flatten)]
+        job: &'a JobFacts,
+    },
+    Suspended {
+        #[serde(flatten)]
+        job: &'a JobFacts,
+        waiting: &'a [Wait],
+    },
+    Invalid {
+        errors: usize,
+    },
+    Denied {
+        errors: usize,
+    },
+}
+
+/// What a status line adds for a run that is kept.
+#[derive(Default, Serialize)]
+pub struct JobFacts {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    job: Option<String>,
+    /// The call that failed it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    call: Option<String>,
+}
+
+impl JobFacts {
+    pub fn new(job: &Path, call: Option<RequestId>) -> JobFacts {
+        JobFacts { job: Some(job.display().to_string()), call: call.map(|id| id.to_string()) }
+    }
 }
 
 pub fn run(
     ProgramArgs { source, modules }: &ProgramArgs,
     args: &RunArgs,
+    job: &JobArgs,
     console: &mut Console,
 ) -> Result<Exit, Fault> {
     let input = files::input(args, &source.file)?;
@@ -35,6 +67,9 @@ pub fn run(
         Err(report) => return Ok(reject(&report, console)),
     };
     console.diagnostics(program.report());
+    if job.job.is_some() || (!job.no_job && program.reaches_outside()) {
+        return super::job::start(&program, &source.file, input, job.job.as_deref(), console);
+    }
     let mut run = program.start(&input).map_err(Fault::bad_input)?;
     drop(input);
     let exit = conclude(&run.proceed(EventPrinter::new(console)), program.report(), console);
@@ -44,14 +79,17 @@ pub fn run(
 }
 
 pub fn engine(modules: &ModuleArgs, args: &RunArgs, program: &Path) -> Result<Engine, Fault> {
-    let config = modules.access.config()?;
+    let builder = limited_engine(&modules.access.config()?, &args.limits)?;
+    Ok(builder.module_root(files::module_root(modules, program)?).contracts(args.contracts.into()).build())
+}
+
+pub fn limited_engine(config: &Config, args: &LimitArgs) -> Result<Builder, Fault> {
     let limits = Limits {
         steps: args.max_steps.or(config.max_steps),
         memory: args.max_memory.or(config.max_memory).unwrap_or(DEFAULT_MEMORY),
         depth: args.max_depth.or(config.max_depth).unwrap_or(DEFAULT_DEPTH),
     };
-    let builder = access::engine(&config)?.module_root(files::module_root(modules, program)?);
-    Ok(builder.limits(limits).timeout(args.timeout.or(config.timeout)).contracts(args.contracts.into()).build())
+    Ok(access::engine(config)?.limits(limits).timeout(args.timeout.or(config.timeout)))
 }
 
 pub fn reject(report: &Report, console: &mut Console) -> Exit {
@@ -73,6 +111,10 @@ pub fn count(report: &Report, severity: Severity) -> usize {
 
 /// Shows how far the program of this report got.
 pub fn conclude(outcome: &Outcome, report: &Report, console: &mut Console) -> Exit {
+    conclude_job(outcome, report, &JobFacts::default(), console)
+}
+
+pub fn conclude_job(outcome: &Outcome, report: &Report, job: &JobFacts, console: &mut Console) -> Exit {
     match outcome {
         Outcome::Completed(value) => {
             if !console.is_text() {
@@ -92,15 +134,21 @@ pub fn conclude(outcome: &Outcome, report: &Report, console: &mut Console) -> Ex
                 for TraceFrame { def, line, file } in &failed.trace {
                     console.note(&format!("  in {def}, at {}:{line}", file.as_deref().unwrap_or(program)));
                 }
+                if let JobFacts { job: Some(job), call: Some(call) } = job {
+                    console.note(&format!("To make the failed call again: llmol resume {job} --retry {call}"));
+                }
             } else {
-                console.json(&Status::Failed { error: &failed.error, trace: &failed.trace });
+                console.json(&Status::Failed { error: &failed.error, trace: &failed.trace, job });
             }
             if failed.limit.is_some() { Exit::Limit } else { Exit::Failed }
         }
         Outcome::Suspended(waiting) => {
-            let row = |Wait { id, target, args, .. }: &Wait| format!("  {id}\t{target}\t{args}");
-            let text = || format!("Suspended, waiting for:\n{}", table(waiting.iter().map(row)));
-            console.say(&Status::Suspended { waiting }, text);
+            let text = || {
+                let waits = if waiting.is_empty() { ".\n" } else { ", waiting for:\n" };
+                let next = job.job.as_ref().map(|job| format!("To go on: llmol resume {job}"));
+                format!("Suspended{waits}{}{}", wait_table(waiting), next.unwrap_or_default())
+            };
+            console.say(&Status::Suspended { job, waiting }, text);
             Exit::Suspended
         }
     }

@@ -50,6 +50,7 @@ fn objects(text: &str) -> Vec<Value> {
 fn command(args: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_llmol"));
     command.args(args).env_remove("LLMOL_FORMAT").env("NO_COLOR", "1");
+    command.env("XDG_STATE_HOME", env!("CARGO_TARGET_TMPDIR"));
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use llmol_vm::{Ask, Json, RequestId};
+use llmol_vm::{Ask, ForeignCall, Json, RequestId};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -90,20 +90,19 @@ impl Open {
 
     /// What to ask of the world for a read or a write.
     pub fn ask(&self) -> Ask {
-        let Call { id, kind, target, args, key, .. } = &self.call;
-        match &**target {
+        match &*self.call.target {
             "core.now" => Ask::Now,
             "core.random" => Ask::Random,
             "core.uuid" => Ask::Uuid,
-            target => Ask::Call(llmol_vm::ForeignCall {
-                target: target.into(),
-                args: args.clone(),
-                write: *kind == CallKind::Write,
-                idempotent: self.idempotent,
-                key: RequestId(key.unwrap_or(*id)),
-                timeout_ms: self.timeout_ms,
-            }),
+            _ => Ask::Call(self.call.foreign(self.idempotent, self.timeout_ms)),
         }
+    }
+}
+
+impl Call {
+    pub fn foreign(&self, idempotent: bool, timeout_ms: Option<f64>) -> ForeignCall {
+        let (write, key) = (self.kind == CallKind::Write, RequestId(self.key.unwrap_or(self.id)));
+        ForeignCall { target: self.target.as_str().into(), args: self.args.clone(), write, idempotent, key, timeout_ms }
     }
 }
 

@@ -2,8 +2,10 @@
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use llmol_compiler::{Catalogue, Contracts, Modules, Source, is_same_program};
+use llmol_providers::Mocks;
 use llmol_vm::methods::{Effect, Param, Signature};
 use llmol_vm::{Approvals, Json};
 
@@ -29,7 +31,7 @@ impl Header {
             methods: report.foreign.iter().map(|signature| Method::from(&**signature)).collect(),
             contracts: if settings.contracts == Contracts::None { "none" } else { "full" }.to_owned(),
             approve: settings.approvals.0.clone(),
-            mock: None,
+            mock: program.engine().mocks().map(|mocks| mocks.text().to_owned()),
             input,
         }
     }
@@ -38,8 +40,27 @@ impl Header {
         u128::from_str_radix(&self.job, 16).map_err(|why| JobError::Damaged(format!("its id is not hex: {why}")))
     }
 
-    /// `engine`, under the job's restrictions as well as its own.
-    pub fn restrict(&self, engine: &Engine) -> Engine {
+    /// `engine`, under the job's restrictions as well as its own. A dry run stays one, and a real job never becomes one.
+    pub fn restrict(&self, engine: &Engine) -> Result<Engine> {
+        let given = engine.mocks().map(Mocks::text);
+        if self.mock.is_none() && given.is_some() {
+            return Err(JobError::Refused("it is no dry run, so it cannot go on with mocks".to_owned()));
+        }
+        let mocks = given.or(self.mock.as_deref()).map(Mocks::parse).transpose();
+        let mocks = mocks.map_err(|why| JobError::Damaged(format!("its mocks, {why}")))?;
+        Ok(self.with_rules(engine).derive(|settings| {
+            if let Some(mocks) = mocks {
+                settings.registry = Arc::new(settings.registry.with_mocks(mocks));
+            }
+        }))
+    }
+
+    /// Whether `engine`, which is under the job's restrictions, has the same and no others.
+    pub fn has_restrictions_of(&self, engine: &Engine) -> bool {
+        self.approve == engine.settings().approvals.0 && self.mock.as_deref() == engine.mocks().map(Mocks::text)
+    }
+
+    fn with_rules(&self, engine: &Engine) -> Engine {
         engine.derive(|settings| {
             settings.contracts = if self.contracts == "none" { Contracts::None } else { Contracts::Full };
             settings.approvals.0.extend(self.approve.iter().cloned());
@@ -58,7 +79,7 @@ impl Header {
             let methods = self.methods.iter().map(Method::signature).collect::<Result<Vec<_>>>()?;
             catalogue.add(namespace, methods.into_iter().filter(|method| method.namespace() == namespace));
         }
-        let engine = self.restrict(&engine.derive(|settings| settings.approvals = Approvals::default()));
+        let engine = self.with_rules(&engine.derive(|settings| settings.approvals = Approvals::default()));
         Ok(engine.compile(self.analyse(&catalogue))?)
     }
 

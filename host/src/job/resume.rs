@@ -1,6 +1,7 @@
 //! Starting a job, and taking it up again: as it was, or as a new generation.
 
 use llmol_compiler::Source;
+use llmol_providers::Mocks;
 use llmol_vm::{Approvals, Failure, Json, RequestId};
 
 use super::error::{JobError, Result};
@@ -42,7 +43,7 @@ impl Runner {
     /// Commits nothing. Gives the program too, and the number that the job's idempotency keys start with.
     pub fn resume(engine: &Engine, store: Box<dyn Store>, how: Resume, now: u64) -> Result<(Runner, Program, u128)> {
         let (mut journal, mut header) = Journal::open(store)?;
-        let (engine, keys) = (header.restrict(engine), header.key_prefix()?);
+        let (engine, keys) = (header.restrict(engine)?, header.key_prefix()?);
         let program = if how.force {
             match how.program.clone().map_or_else(|| header.current_program(), |given| Ok(Some(given)))? {
                 Some(source) => engine.load(source)?,
@@ -52,7 +53,10 @@ impl Runner {
             header.refresh(how.program.clone())?;
             header.load(&engine)?
         };
-        let mut rewrites = how.force || engine.settings().approvals.0 != header.approve;
+        let mut rewrites = how.force || !header.has_restrictions_of(&engine);
+        if let Some(mocks) = engine.mocks() {
+            skip_answered(mocks, &History::read(&mut journal)?, keys);
+        }
         let (mut resend, mut redo) = (Vec::new(), Vec::new());
         if !(rewrites && how.answers.is_empty() && how.fail.is_empty() && how.retry.is_empty()) {
             let as_recorded = if rewrites { header.load_for_replay(&engine)? } else { program.clone() };
@@ -109,6 +113,15 @@ impl Runner {
             self.answer(id, Ending::Error(cause.in_doubt()), now)?;
         }
         Ok(())
+    }
+}
+
+/// Moves each sequence of canned answers on past those that the job has had.
+fn skip_answered(mocks: &Mocks, history: &History, keys: u128) {
+    for Spare { call, .. } in history.calls.iter().map(|past| &past.record).filter(|past| past.result.is_some()) {
+        if matches!(call.kind, CallKind::Read | CallKind::Write) {
+            mocks.skip(&llmol_providers::Call::new(call.foreign(false, None), keys));
+        }
     }
 }
 
