@@ -9,7 +9,7 @@ fn leave() -> Instruction {
 fn verdict(build: impl FnOnce(&mut Runs) -> Vec<Instruction>) -> Result<(), &'static str> {
     let mut code = Code { constants: vec![Constant::Null], ..Code::default() };
     code.instructions = build(&mut code.runs);
-    let function = |entry, params| Function { def: None, file: 0, entry, params, registers: 2 };
+    let function = |entry, params| Function { def: None, file: 0, entry, params, registers: 2, names: Vec::new() };
     code.functions = vec![function(0, 0), function(code.instructions.len() as u32, 1)];
     code.instructions.push(leave());
     code.sites = vec![Site { line: 1, handler: None }; code.instructions.len()];
