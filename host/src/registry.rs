@@ -168,7 +168,7 @@ fn check_methods(namespace: &str, methods: &[Signature]) -> Result<(), BadProvid
         } else if signature.params.iter().any(|param| param.ty == Param::FN) {
             return Err(BadProvider::TakesFn(method));
         } else if let Some(Param { ty, .. }) =
-            signature.params.iter().find(|param| param.ty != Param::SHAPE && types.parse(&param.ty).is_err())
+            signature.params.iter().find(|param| !Param::KNOWN_AT_LOAD.contains(&&*param.ty) && types.parse(&param.ty).is_err())
         {
             return Err(BadProvider::UnknownType { method, ty: ty.clone() });
         } else if signature.effect < Effect::Read {

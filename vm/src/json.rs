@@ -59,6 +59,16 @@ impl Json {
         serde_json::from_str(&self.0)
     }
 
+    /// An object with these entries, in this order.
+    pub fn object(entries: impl IntoIterator<Item = (impl AsRef<str>, Json)>) -> Json {
+        let entries = entries.into_iter().map(|(key, value)| format!("{}:{value}", serde_json::json!(key.as_ref())));
+        Json(format!("{{{}}}", Vec::from_iter(entries).join(",")))
+    }
+
+    pub fn array(items: impl IntoIterator<Item = Json>) -> Json {
+        Json(format!("[{}]", Vec::from_iter(items.into_iter().map(|item| item.0)).join(",")))
+    }
+
     pub fn null() -> Json {
         Json::written("null".to_owned())
     }

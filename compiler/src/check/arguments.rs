@@ -69,11 +69,12 @@ impl<'d> Checker<'d, '_> {
                     self.check_literal(callee, &formals[index], &value, formals[index].variadic, node.at());
                     Arg::Value(value)
                 }
-                Takes::Shape if node.kind() == Kind::Null && !formals[index].required => continue,
+                Takes::Shape | Takes::Methods if node.kind() == Kind::Null && !formals[index].required => continue,
                 Takes::Shape => Arg::Shape(self.shape(node)),
                 Takes::Function if node.as_str().is_some_and(|text| text.contains("=>")) => {
                     self.arrow_on_line(callee, &formals[index], node, args.and_then(|args| args.get("args")))
                 }
+                Takes::Methods => Arg::Value(self.described_methods(node)),
                 Takes::Function => {
                     self.named_function(node.as_str(), Site { string: node, inner: 0, in_expression: false })
                 }

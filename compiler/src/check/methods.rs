@@ -30,6 +30,7 @@ pub enum Takes {
     Value(Option<TypeId>),
     Function,
     Shape,
+    Methods,
 }
 
 impl Default for Takes {
@@ -43,6 +44,7 @@ impl Formal {
         let takes = match param.ty.as_str() {
             Param::FN => Takes::Function,
             Param::SHAPE => Takes::Shape,
+            Param::METHODS => Takes::Methods,
             text => Takes::Value(types.parse(text).ok()),
         };
         let nullable = !param.required && param.default.as_ref().is_none_or(|default| default.is_null());
@@ -141,7 +143,7 @@ impl<'d> Checker<'d, '_> {
         self.program.catalogue.provider(name.split_once('.')?.0)?.iter().find(|signature| signature.name == name)
     }
 
-    fn find_method(&mut self, name: &str, site: Site<'d>) -> Method {
+    pub(super) fn find_method(&mut self, name: &str, site: Site<'d>) -> Method {
         if let Some(builtin) = Builtin::named(name) {
             return Method::Known(Callee::Builtin(builtin));
         }

@@ -16,6 +16,7 @@ mod namespaces;
 mod scope;
 mod statement;
 mod stream;
+mod tools;
 mod types;
 
 use std::ops::Range;

@@ -153,7 +153,7 @@ impl<'a> Emitter<'a> {
     fn expect_args(&mut self, callee: Callee, arguments: &Arguments<'a>, args: Src) {
         let declared = self.signature(callee);
         let is_value =
-            |at: usize| declared.is_none_or(|declared| ![Param::FN, Param::SHAPE].contains(&&*declared.params[at].ty));
+            |at: usize| declared.is_none_or(|declared| !Param::KNOWN_AT_LOAD.contains(&&*declared.params[at].ty));
         let open = self.params(callee).enumerate().filter(|&(at, _)| arguments.given[at].is_none() && is_value(at));
         let open: serde_json::Map<_, _> =
             open.map(|(_, (name, required))| (name.to_owned(), required.into())).collect();

@@ -36,7 +36,7 @@ pub struct Signature {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Param {
     pub name: String,
-    /// A type as a program would write it, or [`Param::FN`] or [`Param::SHAPE`].
+    /// A type as a program would write it, or one of [`Param::KNOWN_AT_LOAD`].
     #[serde(rename = "type")]
     pub ty: String,
     pub required: bool,
@@ -51,8 +51,13 @@ pub struct Param {
 impl Param {
     /// An arrow or the name of a method, known at load.
     pub const FN: &str = "fn";
-    /// A type or shape, known at load.
+    /// A type or shape, known at load. A provider gets it as JSON Schema.
     pub const SHAPE: &str = "shape";
+    /// A list of methods' names, known at load. A provider gets a string that holds the JSON array
+    /// `[{name, description, parameters}]`, with a JSON Schema for `parameters`.
+    pub const METHODS: &str = "methods";
+    /// The types of arguments that are not values.
+    pub const KNOWN_AT_LOAD: [&str; 3] = [Param::FN, Param::SHAPE, Param::METHODS];
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -1,6 +1,7 @@
 //! The types of contracts and signatures.
 
 mod display;
+mod from_schema;
 mod implies;
 mod parse;
 mod schema;
@@ -9,6 +10,7 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 pub use parse::{BadType, NamedTypes, read_quoted};
+pub use schema::Parameter;
 
 /// A type, by its place in a [`Types`] table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
