@@ -21,6 +21,9 @@ pub struct AccessArgs {
     /// Have each call of this method or namespace wait for --answer ID=true
     #[arg(long, value_name = "TARGET")]
     pub approve: Vec<String>,
+    /// The tokens, in and out, that one run may spend on models
+    #[arg(long, value_name = "N")]
+    pub max_tokens: Option<u64>,
     /// A TOML file of grants, limits and the providers' settings. Flags add to it
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
@@ -40,6 +43,7 @@ impl AccessArgs {
         config.approve.extend(self.approve.iter().cloned());
         config.secret.extend(self.secret.iter().cloned());
         config.mock = self.mock.clone().or(config.mock);
+        config.max_tokens = self.max_tokens.or(config.max_tokens);
         Ok(config)
     }
 }

@@ -48,6 +48,15 @@ kinds! {
     NotFound "There is no such file or folder. A relative path starts in the working folder."
         "Check the path, or test fs.exists first.";
     IoError "A file cannot be read or written." "Check that it is a file, its rights, and the space on its disk.";
+    LlmError "A model's endpoint answered with an error, the model refused, or the run's token budget is spent."
+        "Read the message; check the LLMOL_LLM_ variables or --max-tokens, or add `retry` for 429 and 503.";
+    Truncated "A model ran out of tokens before it finished. Data has the text so far." "Raise `max_tokens`, or ask for less.";
+    BadShape "A model's reply does not fit `shape`, or its arguments for a tool are not JSON. Data has its text."
+        "Add `retry`, or make the prompt or the shape plainer.";
+    ToolError "An MCP server reported that its tool failed." "Read the message, which is the server's own.";
+    PythonError "Python code raised an exception, or gave a value that is not JSON." "See Data.traceback and Data.output.";
+    CSharpError "A .NET method threw an exception, was not found, or cannot take its arguments."
+        "See Data.traceback and Data.output.";
     NoMock "No rule of the --mock file fits a call. Data has its target and arguments."
         "Add a rule for it; see `llmol help providers`.";
     InternalError "llmol or a provider broke down." "Please report it, with the program and its input.";

@@ -195,6 +195,7 @@ impl Agenda {
                 self.open.insert((self.now.saturating_add(microseconds), request.id), request.ask);
             }
             Output::Withdraw(id) => drop(self.withdrawn.insert(id)),
+            Output::Abandon(_) => {}
             Output::Event(_) => {}
         }
     }

@@ -79,6 +79,7 @@ impl World {
                 Output::Event(event) => self.events.push(event),
                 Output::Request(request) => self.accept(request, provider),
                 Output::Withdraw(id) => self.withdraw(id),
+                Output::Abandon(_) => {}
             }
         }
     }

@@ -31,6 +31,18 @@ pub struct Config {
     pub mock: Option<PathBuf>,
     pub http: HttpConfig,
     pub fs: FsConfig,
+    /// What one run may spend on models.
+    #[serde(alias = "max_tokens")]
+    pub max_tokens: Option<u64>,
+    #[cfg(feature = "llm")]
+    pub llm: crate::LlmConfig,
+    /// The servers, by the namespace that each becomes.
+    #[cfg(feature = "mcp")]
+    pub mcp: std::collections::BTreeMap<String, crate::McpConfig>,
+    #[cfg(feature = "guests")]
+    pub python: crate::GuestConfig,
+    #[cfg(feature = "guests")]
+    pub csharp: crate::GuestConfig,
     /// Where the file lies. The relative paths in it start here.
     #[serde(skip)]
     pub folder: PathBuf,

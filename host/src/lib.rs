@@ -34,6 +34,7 @@ mod run;
 mod session;
 mod standard;
 pub mod testing;
+mod tools;
 mod world;
 
 pub use config::{BadConfig, Config, FsConfig, HttpConfig, parse_duration, parse_size};
@@ -41,6 +42,12 @@ pub use engine::{Builder, Engine};
 pub use files::{decode_text, read_source, read_source_from};
 pub use llmol_compiler::{Catalogue, Code, Contracts, Diagnostic, Hole, Severity, Source, Verdict};
 pub use llmol_contracts::describe::{Declared, DefDescription, Description, ParamDescription, ReachedEffect};
+#[cfg(feature = "guests")]
+pub use llmol_providers::guests::GuestConfig;
+#[cfg(feature = "llm")]
+pub use llmol_providers::llm::{Api as LlmApi, LlmConfig};
+#[cfg(feature = "mcp")]
+pub use llmol_providers::mcp::{Header as McpHeader, McpConfig};
 pub use llmol_providers::{
     BadDeclaration, BadGrant, BadMock, Call, Effect, Grant, Grants, Mocks, Need, Param, Provider, SecretGrant,
     Signature, Unavailable, WriteKey,

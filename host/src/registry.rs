@@ -167,8 +167,10 @@ fn check_methods(namespace: &str, methods: &[Signature]) -> Result<(), BadProvid
             return Err(BadProvider::RepeatedMethod(method));
         } else if signature.params.iter().any(|param| param.ty == Param::FN) {
             return Err(BadProvider::TakesFn(method));
-        } else if let Some(Param { ty, .. }) =
-            signature.params.iter().find(|param| !Param::KNOWN_AT_LOAD.contains(&&*param.ty) && types.parse(&param.ty).is_err())
+        } else if let Some(Param { ty, .. }) = signature
+            .params
+            .iter()
+            .find(|param| !Param::KNOWN_AT_LOAD.contains(&&*param.ty) && types.parse(&param.ty).is_err())
         {
             return Err(BadProvider::UnknownType { method, ty: ty.clone() });
         } else if signature.effect < Effect::Read {

@@ -17,8 +17,10 @@ pub(crate) fn install(registry: &mut Registry, config: &Config) -> Result<(), Ba
     for grant in &config.secret {
         secrets.grant(grant.clone(), env::var(&grant.name).ok());
     }
+    crate::tools::conceal_keys(&mut secrets, config);
     registry.secrets = Arc::new(secrets);
     registry.grants = Arc::new(config.allow.clone());
+    crate::tools::install(registry, config)?;
 
     #[cfg(feature = "http")]
     {

@@ -1,10 +1,13 @@
 //! One call, as its provider sees it.
 
 use std::fmt;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use llmol_vm::{Failure, ForeignCall, Json, RequestId};
 use serde::{Deserialize, Serialize};
+use tokio::sync::Notify;
 
 /// The method and arguments of a call, and whether its write has left.
 ///
@@ -16,6 +19,8 @@ pub struct Call {
     request: ForeignCall,
     run: u128,
     sent: AtomicBool,
+    abandoned: Notify,
+    tokens: OnceLock<Arc<AtomicU64>>,
 }
 
 /// Names one write among all runs, and stays the same when `retry` repeats it: an idempotency key.
@@ -28,7 +33,32 @@ pub struct WriteKey {
 impl Call {
     /// `run` is a random number that tells this run's keys from those of any other.
     pub fn new(request: ForeignCall, run: u128) -> Call {
-        Call { request, run, sent: AtomicBool::new(true) }
+        Call { request, run, sent: AtomicBool::new(true), abandoned: Notify::new(), tokens: OnceLock::new() }
+    }
+
+    /// Makes [`Call::tokens_spent`] a count that the calls of one run share.
+    pub fn counting_tokens_in(self, count: Arc<AtomicU64>) -> Call {
+        Call { tokens: count.into(), ..self }
+    }
+
+    /// What models have cost the run so far. A provider that asks one adds to it.
+    pub fn tokens_spent(&self) -> &AtomicU64 {
+        self.tokens.get_or_init(Arc::default)
+    }
+
+    /// Gives up on `answer` after `patience`, unless the line has a `timeout_ms` of its own.
+    pub async fn within<T>(
+        &self,
+        patience: Duration,
+        answer: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
+        if self.request.timeout_ms.is_some() {
+            return answer.await;
+        }
+        tokio::time::timeout(patience, answer).await.unwrap_or_else(|_| {
+            let message = format!("{} gave no answer within {patience:?}; `timeout_ms` sets this", self.target());
+            Err(Failure::new("Timeout", message))
+        })
     }
 
     /// `namespace.method`.
@@ -77,6 +107,17 @@ impl Call {
     /// Says that the write may take effect from now on. Call it before the first byte leaves.
     pub fn mark_sent(&self) {
         self.sent.store(true, Ordering::SeqCst);
+    }
+
+    /// Ends [`Call::abandoned`]. The host calls it.
+    pub fn abandon(&self) {
+        self.abandoned.notify_one();
+    }
+
+    /// Ends when the fiber that made this write is cancelled. The host goes on awaiting a write, so a provider that can
+    /// stop its work should then do so, and answer with [`Call::interrupted`].
+    pub async fn abandoned(&self) {
+        self.abandoned.notified().await;
     }
 
     /// The failure of this call if `cause` cuts it short now: `InDoubt` for a write that has left, else the cause.

@@ -6,12 +6,20 @@
 #![forbid(unsafe_code)]
 
 mod call;
+#[cfg(feature = "child")]
+mod child;
 #[cfg(feature = "fs")]
 pub mod fs;
 mod grants;
+#[cfg(feature = "guests")]
+pub mod guests;
 mod hosts;
 #[cfg(feature = "http")]
 pub mod http;
+#[cfg(feature = "llm")]
+pub mod llm;
+#[cfg(feature = "mcp")]
+pub mod mcp;
 mod mocks;
 mod secrets;
 #[cfg(feature = "web")]

@@ -37,3 +37,8 @@ pub fn retry_after_ms(header: &str) -> Option<u64> {
     });
     seconds.map(|seconds| (seconds * 1000.0).ceil() as u64)
 }
+
+/// The innermost error, which names what happened. The outer ones name the library's layers, and the URL.
+pub fn root_cause<'e>(error: &'e (dyn std::error::Error + 'static)) -> &'e (dyn std::error::Error + 'static) {
+    error.source().map_or(error, root_cause)
+}

@@ -36,6 +36,7 @@ pub static TOPICS: &[Topic] = &[
     topic!("contracts", "Hints, types, conditions and effect declarations.", in_prompt: true),
     topic!("concurrency", "Branches, tasks, fiber order and cancellation.", in_prompt: true),
     topic!("providers", "Grants, secrets, mocks, http and fs.", in_prompt: false),
+    topic!("tools", "Models, MCP servers, Python and C#.", in_prompt: true),
     topic!("source", "What the reader accepts, and modules.", in_prompt: false),
     topic!("names", "Fine print on branches, constants, unpacking and envelopes.", in_prompt: false),
     topic!("cost", "Which updates copy nothing, and the limits of a run.", in_prompt: false),

@@ -11,14 +11,10 @@ use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
 use crate::fault::Result;
-use crate::text::{described, parse_json, preview};
+use crate::text::{described, preview};
 use crate::types::{Field, Type, TypeId, Types};
-use crate::value::heap::{self, OwnedHeap, Reservation};
+use crate::value::heap::{self, Reservation};
 use crate::value::{Key, Shape, Value, View, tag};
-use crate::{Json, Limits};
-
-/// What [`Types::misfit`] may use, in bytes.
-const MEMORY_OUTSIDE_A_RUN: usize = 1 << 30;
 
 /// A type, with its names and unions flattened.
 #[derive(Default)]
@@ -63,16 +59,6 @@ impl Misfit {
             Some(found) => format!("`{place}` must be {expected}, not {}", described(found)),
             None => format!("`{place}` is missing, and must be {expected}"),
         }
-    }
-}
-
-impl Types {
-    /// Why a value from outside any run does not have a type, if it does not. `name` is what to call the value.
-    pub fn misfit(&self, name: &str, value: &Json, ty: TypeId) -> Option<String> {
-        OwnedHeap::new(&Limits { steps: None, memory: MEMORY_OUTSIDE_A_RUN, depth: 0 }).enter(|| {
-            let misfit = parse_json(value.text()).and_then(|value| Checker::default().check(self, &value, ty));
-            misfit.map_or_else(|fault| Some(fault.message()), |misfit| Some(misfit?.explain(name, self)))
-        })
     }
 }
 

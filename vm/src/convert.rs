@@ -1,8 +1,10 @@
-//! Between [`Json`] and the formats of files, by the same code as the built-in methods, outside any run.
+//! Between [`Json`] and the formats of files or a type, by the same code as the built-in methods, outside any run.
 
+use crate::conform::Checker;
 use crate::fault::{Cause, Result};
 use crate::methods::pure::tables::{read_sheet, write_csv};
 use crate::text::{export, json_text, parse_json};
+use crate::types::{TypeId, Types};
 use crate::value::Value;
 use crate::value::heap::OwnedHeap;
 use crate::{Failure, Json, Limits};
@@ -24,6 +26,13 @@ pub fn to_csv(rows: &str) -> Result<String, Failure> {
 /// What `json_stringify(value, 2)` gives.
 pub fn to_indented(json: &str) -> Result<String, Failure> {
     in_own_heap(json, |json| Ok(owned(&json_text(&parse_json(json)?, Some(2))?)))
+}
+
+/// Why a value does not have a type, if it does not. `name` is what to call the value.
+pub fn misfit(name: &str, value: &Json, types: &Types, ty: TypeId) -> Option<String> {
+    let check =
+        |text: &str| Ok(Checker::default().check(types, &parse_json(text)?, ty)?.map(|it| it.explain(name, types)));
+    in_own_heap(value.text(), check).unwrap_or_else(|no_value| Some(no_value.message))
 }
 
 fn owned(text: &Value) -> String {

@@ -62,11 +62,12 @@ impl Json {
     /// An object with these entries, in this order.
     pub fn object(entries: impl IntoIterator<Item = (impl AsRef<str>, Json)>) -> Json {
         let entries = entries.into_iter().map(|(key, value)| format!("{}:{value}", serde_json::json!(key.as_ref())));
-        Json(format!("{{{}}}", Vec::from_iter(entries).join(",")))
+        Json(format!("{{{}}}", Vec::from_iter(entries).join(",")).into())
     }
 
     pub fn array(items: impl IntoIterator<Item = Json>) -> Json {
-        Json(format!("[{}]", Vec::from_iter(items.into_iter().map(|item| item.0)).join(",")))
+        let items = Vec::from_iter(items);
+        Json(format!("[{}]", Vec::from_iter(items.iter().map(Json::text)).join(",")).into())
     }
 
     pub fn null() -> Json {

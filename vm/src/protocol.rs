@@ -43,6 +43,9 @@ pub enum Output {
     Request(Request),
     /// Nobody wants this result any more: abort the read or timer. A write is never withdrawn.
     Withdraw(RequestId),
+    /// The fiber that made this write has been cancelled. The write still needs its result, and a provider that can
+    /// stop it may give one early.
+    Abandon(RequestId),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

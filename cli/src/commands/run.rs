@@ -73,8 +73,7 @@ pub fn run(
     let mut run = program.start(&input).map_err(Fault::bad_input)?;
     drop(input);
     let exit = conclude(&run.proceed(EventPrinter::new(console)), program.report(), console);
-    // The process is about to end, which frees a large heap far sooner than walking it would.
-    std::mem::forget((run, program));
+    run.leak_values();
     Ok(exit)
 }
 

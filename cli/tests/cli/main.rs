@@ -1,5 +1,6 @@
 //! The real binary, from arguments to output and exit code.
 
+mod external;
 mod reference;
 mod running;
 mod sources;

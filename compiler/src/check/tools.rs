@@ -44,7 +44,8 @@ impl<'d> Checker<'d, '_> {
         let site = Site { string: name, inner: 0, in_expression: false };
         let Method::Known(callee) = self.find_method(name.text(), site) else { return None };
         let formals = self.formals(callee);
-        if let Some(formal) = formals.iter().find(|formal| formal.required && !matches!(formal.takes, Takes::Value(_))) {
+        if let Some(formal) = formals.iter().find(|formal| formal.required && !matches!(formal.takes, Takes::Value(_)))
+        {
             let message = format!("`{}` of `{}` is not a value, so a model cannot give it.", formal.name, name.text());
             self.report(name.at(), Code::BadArguments, message, "Name a def that calls it.");
             return None;

@@ -195,6 +195,10 @@ impl Ledger {
         }
     }
 
+    pub fn id_of(&self, request: RequestId) -> Option<Id> {
+        self.ids.get(&request).copied()
+    }
+
     /// Gives the call, if the request had been recorded.
     pub fn withdraw(&mut self, request: RequestId) -> Option<Call> {
         self.fresh.remove(&request);

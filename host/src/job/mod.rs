@@ -202,6 +202,10 @@ impl Outside for Live {
         self.withdraw(id);
     }
 
+    fn hurry(&mut self, id: RequestId) {
+        self.abandon(id);
+    }
+
     fn finished(&mut self) -> Option<(RequestId, Reply)> {
         match self.next() {
             Next::Reply(id, reply) => Some((id, reply)),

@@ -30,11 +30,13 @@ pub(super) struct Player {
     pub events: Vec<Event>,
     /// Recorded calls that the VM has withdrawn.
     pub dropped: Vec<Call>,
+    /// Writes whose fibers have been cancelled, and whose providers do not know yet.
+    pub abandoned: Vec<RequestId>,
 }
 
 impl Player {
     fn new(vm: Vm, ledger: Ledger) -> Player {
-        Player { vm, ledger, events: Vec::new(), dropped: Vec::new() }
+        Player { vm, ledger, events: Vec::new(), dropped: Vec::new(), abandoned: Vec::new() }
     }
 
     pub fn start(program: &Program, header: &Header, spares: Spares) -> Result<Player> {
@@ -98,6 +100,7 @@ impl Player {
                     ledger.fresh.insert(request.id, (request.ask, *time.get_or_insert_with(&now)));
                 }
                 Output::Withdraw(request) => self.dropped.extend(ledger.withdraw(request)),
+                Output::Abandon(request) => self.abandoned.push(request),
             }
         }
         status

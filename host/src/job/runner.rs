@@ -226,6 +226,18 @@ impl Runner {
         self.player.ledger.accept(id, ending);
     }
 
+    /// A write that has yet to leave is hurried once it has.
+    fn hurry_abandoned(&mut self, outside: &mut impl Outside) {
+        let Player { abandoned, ledger, .. } = &mut self.player;
+        abandoned.retain(|request| match ledger.id_of(*request) {
+            Some(id) if self.flying.contains(&id) => {
+                outside.hurry(RequestId(id));
+                false
+            }
+            id => id.is_some() || ledger.fresh.contains_key(request),
+        });
+    }
+
     fn forget_dropped(&mut self, outside: &mut impl Outside) {
         for call in self.player.dropped.drain(..) {
             self.journal.write(Record::Drop(call.id));
@@ -341,6 +353,7 @@ impl Runner {
     }
 
     fn collect_calls(&mut self, outside: &mut impl Outside) {
+        self.hurry_abandoned(outside);
         while let Some((RequestId(id), reply)) = outside.finished() {
             if self.flying.remove(&id) {
                 let is_repeat = self.player.ledger.open.get(&id).is_some_and(|open| open.sends > 1);

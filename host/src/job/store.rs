@@ -74,5 +74,8 @@ pub trait Outside {
     /// After this, `finished` never gives its result.
     fn abort(&mut self, id: RequestId);
 
+    /// Lets the provider of a write stop it. `finished` still gives its result.
+    fn hurry(&mut self, _id: RequestId) {}
+
     fn finished(&mut self) -> Option<(RequestId, Reply)>;
 }

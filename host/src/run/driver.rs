@@ -28,6 +28,7 @@ pub(super) fn advance(vm: &mut Vm, world: &mut impl World, observer: &mut impl O
                 Output::Event(event) => observer.event(event),
                 Output::Request(request) => world.ask(request),
                 Output::Withdraw(id) => world.withdraw(id),
+                Output::Abandon(id) => world.abandon(id),
             }
         }
         world.end_batch();

@@ -98,6 +98,12 @@ impl Run {
         Ok(())
     }
 
+    /// Drops the run, but leaves its values in memory: a process that is about to end frees a large heap far sooner
+    /// than walking it would. Child processes and sessions still end with the last use of their engine.
+    pub fn leak_values(self) {
+        std::mem::forget(self.vm);
+    }
+
     pub fn stop_handle(&self) -> StopHandle {
         self.stop.clone()
     }

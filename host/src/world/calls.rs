@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::task::{Context, Poll};
 
 use foldhash::HashMap;
@@ -21,26 +22,34 @@ pub(super) struct Calls {
     registry: Arc<Registry>,
     /// Drawn at the first call, so that a run without any asks the system for no randomness.
     pub run: Option<u128>,
+    tokens: Arc<AtomicU64>,
     futures: FuturesUnordered<Abortable<BoxFuture<'static, (RequestId, Reply)>>>,
     flights: HashMap<RequestId, Flight>,
 }
 
 struct Flight {
     abort: AbortHandle,
-    write: bool,
+    call: Arc<Call>,
 }
 
 impl Calls {
     pub fn new(registry: Arc<Registry>) -> Calls {
-        Calls { registry, run: None, futures: FuturesUnordered::new(), flights: HashMap::default() }
+        Calls {
+            registry,
+            run: None,
+            tokens: Arc::default(),
+            futures: FuturesUnordered::new(),
+            flights: HashMap::default(),
+        }
     }
 
     pub fn start(&mut self, id: RequestId, request: ForeignCall) {
         let registry = self.registry.clone();
         let (abort, registration) = AbortHandle::new_pair();
-        self.flights.insert(id, Flight { abort, write: request.write });
         let timeout_ms = request.timeout_ms;
         let call = Call::new(request, *self.run.get_or_insert_with(rand::random));
+        let call = Arc::new(call.counting_tokens_in(self.tokens.clone()));
+        self.flights.insert(id, Flight { abort, call: call.clone() });
         let attempt = async move { (id, attempt(&registry, &call, timeout_ms).await) };
         self.futures.push(Abortable::new(attempt.boxed(), registration));
     }
@@ -49,8 +58,12 @@ impl Calls {
         self.flights.remove(&id).map(|flight| flight.abort.abort()).is_some()
     }
 
+    pub fn abandon(&self, id: RequestId) {
+        self.flights.get(&id).into_iter().for_each(|flight| flight.call.abandon());
+    }
+
     pub fn abort_reads(&mut self) {
-        self.flights.extract_if(|_, flight| !flight.write).for_each(|(_, read)| read.abort.abort());
+        self.flights.extract_if(|_, flight| !flight.call.request().write).for_each(|(_, read)| read.abort.abort());
     }
 
     /// An aborted call counts until the next poll has dropped it.

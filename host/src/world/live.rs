@@ -130,6 +130,10 @@ impl World for Live {
         }
     }
 
+    fn abandon(&mut self, id: RequestId) {
+        self.calls.abandon(id);
+    }
+
     fn end_batch(&mut self) {
         self.batch_time = None;
     }

@@ -38,6 +38,9 @@ pub(crate) trait World {
     /// Lets the calls in flight advance. Ready if one has ended.
     fn poll_calls(&mut self, context: &mut Context<'_>) -> Poll<()>;
 
+    /// Tells the provider of a write that only the record still wants its result.
+    fn abandon(&mut self, id: RequestId);
+
     /// The run is over: drops all but the writes in flight.
     fn wind_down(&mut self);
 }

@@ -7,7 +7,6 @@ mod headers;
 mod request;
 mod response;
 
-use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -143,20 +142,13 @@ impl Provider for Http {
     async fn call(&self, call: &Call) -> Result<Json, Failure> {
         call.mark_unsent();
         let _slot = self.slots.acquire().await;
-        if call.request().timeout_ms.is_some() {
-            return self.exchange(call).await;
-        }
-        tokio::time::timeout(self.timeout, self.exchange(call)).await.unwrap_or_else(|_| {
-            let message = format!("{} gave no answer within {:?}; `timeout_ms` sets this", call.target(), self.timeout);
-            Err(Failure::new("Timeout", message))
-        })
+        call.within(self.timeout, self.exchange(call)).await
     }
 }
 
 /// reqwest says only that a request failed. The reason is its deepest cause.
 fn network_failure(request: &Request, error: &reqwest::Error) -> Failure {
-    let causes = std::iter::successors(Some(error as &(dyn Error + 'static)), |&error| error.source());
-    let cause = causes.last().unwrap_or(error);
+    let cause = web::root_cause(error);
     match cause.downcast_ref() {
         Some(Refusal(why)) => request.failure("PermissionDenied", why),
         None if error.is_builder() => request.failure("InvalidArgument", cause),

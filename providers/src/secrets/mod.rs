@@ -18,6 +18,10 @@ use crate::hosts::HostPattern;
 /// What stands where a secret stood.
 const MASK: &str = "[secret]";
 
+/// Finds each string and number in JSON text.
+pub(crate) static SCALAR: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|[-0-9][-+.eE0-9]*"#).expect("the pattern is valid"));
+
 /// One value of `--secret`: `ENV_NAME@HOST`.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
@@ -81,8 +85,6 @@ impl Secrets {
 
     /// Scrubs keys, strings and numbers one by one, so that what comes out is still JSON.
     pub fn scrub_json(&self, json: Json) -> Json {
-        static SCALAR: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|[-0-9][-+.eE0-9]*"#).expect("the pattern is valid"));
         let Some(finder) = self.finder().filter(|finder| finder.is_match(json.text())) else { return json };
         let scrubbed = SCALAR.replace_all(json.text(), |found: &Captures| match &found[0] {
             scalar if !finder.is_match(scalar) => scalar.to_owned(),

@@ -199,6 +199,7 @@ impl Fibers {
             match fiber.wait.take_if(|wait| earlier.is_none() && !matches!(wait, Wait::Group)) {
                 Some(Wait::Request(request)) if self.requests.get(&request).is_some_and(Pending::is_write) => {
                     fiber.wait = Some(Wait::Request(request));
+                    self.outputs.push(Output::Abandon(request));
                 }
                 Some(wait) => {
                     self.abandon(wait);

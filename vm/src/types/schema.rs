@@ -104,7 +104,11 @@ impl Writer<'_> {
 
     fn field(&mut self, field: &Field) -> Json {
         let schema = self.schema(field.ty);
-        if field.optional { Json::object([("anyOf", Json::array([schema, Json::object([kind("null")])]))]) } else { schema }
+        if field.optional {
+            Json::object([("anyOf", Json::array([schema, Json::object([kind("null")])]))])
+        } else {
+            schema
+        }
     }
 }
 
