@@ -65,7 +65,30 @@ const ASSIGNMENTS: &[(&[&str], &[&str])] = &[
             "sort(@)",
         ],
     ),
-    (&["m"], &["#M", "set(@, #K, #A)", "remove(@, #K)", "merge(@, #M)", "set(@, #K, #V)"]),
+    (&["m.a", "m[s]"], &["local.grown(@, #I)", "push(get(m, s, []), #I)", "push(m.b ?? [], len(m.a))"]),
+    (
+        &["r"],
+        &["{tags: push(r.tags, #S), grid: r.grid + [#A], count: r.count + #I}", "set(r, 'tags', push(r.tags, #S))"],
+    ),
+    (
+        &["v"],
+        &[
+            "{left: push(v?.left ?? [], #I), right: #B ? v?.right : #V}",
+            "reduce(#A, (a, x) => [push(a[0], x), a[#P]], [[], 0])",
+        ],
+    ),
+    (
+        &["m"],
+        &[
+            "set(m, s, push(get(m, s, []), #I))",
+            "set(m, 'a', push(m[#K], #I))",
+            "#M",
+            "set(@, #K, #A)",
+            "remove(@, #K)",
+            "merge(@, #M)",
+            "set(@, #K, #V)",
+        ],
+    ),
     (&["r"], &["#R", "set(@, 'count', #V)", "set(@, #K, #V)", "remove(@, #K)", "merge(@, {count: #V})"]),
     (&["v", "v.left", "r[#K]", "r.more"], &["#V", "[@, @]", "{left: @}", "@"]),
 ];

@@ -52,6 +52,23 @@ fn updates() -> Vec<(&'static str, String)> {
 }
 
 #[test]
+fn a_part_that_is_not_read_again_is_moved_out() {
+    let grow = def("grow", json!(["xs"]), &[give("push(xs, 0)")]);
+    let passes: [&[Value]; 6] = [
+        &[set("x", "{xs: push(x.xs, i), n: i > 1 ? x.n + 1 : 0}")],
+        &[set("x", "{xs: x.xs + [i], n: x.n}")],
+        &[set("x", "set(x, 'xs', push(x.xs, i))")],
+        &[set("x.xs", "local.grow(x.xs)")],
+        &[set("k", "'x' + 's'"), set("x[k]", "push(get(x, k, []), i)")],
+        &[set("k", "'x' + 's'"), set("list", "x[k] ?? []"), set("x[k]", "push(list, i)")],
+    ];
+    for pass in passes {
+        assert_linear(&[grow.clone(), mutable("x", "{xs: [], n: 0}"), repeat(pass), give("len(x.xs)")]);
+    }
+    assert_linear(&[give("reduce(range(input), (a, i) => {xs: push(a.xs, i), n: a.n + 1}, {xs: [], n: 0}).n")]);
+}
+
+#[test]
 fn updates_of_a_name_or_a_nested_place() {
     for (holder, place) in [("#", "x"), ("{a: {b: #}}", "x.a.b"), ("[{k0: #}]", "x[i * 0]['k' + str(0)]")] {
         for (start, update) in updates() {

@@ -88,6 +88,8 @@ instructions! {
     Store { root: Update Reg, path: ReadAll List, value: Read Src }
     /// Nulls `root[path]…` if it holds a string or container, and sets `dst` to whether it did.
     Detach { dst: Write Reg, root: Update Reg, path: ReadAll List }
+    /// Nulls `container[key]`, just read into `part` and not needed again, if that is free: nothing shares the container.
+    Vacate { container: Update Reg, key: Read Src, part: Read Src }
     /// Adds `item` to the group of `key`.
     Group { groups: Update Reg, key: Read Src, item: Read Src }
     /// Adds one to the count of `key`.

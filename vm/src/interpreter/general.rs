@@ -120,6 +120,16 @@ impl Machine {
                 let detached = frame.update(root, |frame, root| ops::detach(root, frame.path(list(path))))?;
                 Flow::Set(dst, detached.into())
             }
+            I::Vacate { container, key, part } => {
+                if frame.get(part).is_counted()
+                    && frame.get(container.into()).is_container()
+                    && !frame.get(container.into()).is_shared()
+                {
+                    frame
+                        .update(container, |frame, container| ops::detach(container, [frame.index(key)].into_iter()))?;
+                }
+                Flow::Next
+            }
             I::Group { groups, key, item } => {
                 group(&mut frame, groups, key, item)?;
                 Flow::Next

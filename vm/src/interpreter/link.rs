@@ -173,6 +173,9 @@ impl Linker<'_> {
             I::Detach { dst, root, path } if !list(path).iter().any(|key| key.is_last()) => {
                 Slot { a: offset(dst), b: root.index() as u32, y: path.index() as u64, ..Slot::of(access::detach) }
             }
+            I::Vacate { key, part, .. } if !key.is_last() => {
+                Slot { b: offset(part.register()?), ..Slot::of(access::vacate) }
+            }
             I::Group { groups, key, item } => {
                 Slot { a: groups.index() as u32, y: pair(key, item), ..Slot::of(build::group::<false>) }
             }

@@ -76,9 +76,24 @@ impl Arithmetic {
         if matches!(self, Arithmetic::Div | Arithmetic::FloorDiv | Arithmetic::Mod) && !b.is_truthy() {
             return Err(Kind::DivideByZero.fault(format_args!("{} divides {} by zero", self.quoted(), described(a))));
         }
+        if let Some(result) = to_wide(a).zip(to_wide(b)).and_then(|(a, b)| self.on_wide_ints(a, b)) {
+            return i64::try_from(result).map_or_else(|_| Value::big(result.into()), |small| Ok(small.into()));
+        }
         match (to_big(a), to_big(b)) {
             (Some(a), Some(b)) => self.on_big_ints(&a, &b),
             _ => finite(self.on_floats(to_float(a)?, to_float(b)?)),
+        }
+    }
+
+    /// Hashes and random number generators stay within 128 bits, where the operands need no allocation.
+    fn on_wide_ints(self, a: i128, b: i128) -> Option<i128> {
+        match self {
+            Arithmetic::Add => a.checked_add(b),
+            Arithmetic::Sub => a.checked_sub(b),
+            Arithmetic::Mul => a.checked_mul(b),
+            Arithmetic::FloorDiv if b > 0 => Some(a.div_euclid(b)),
+            Arithmetic::Mod if b > 0 => Some(a.rem_euclid(b)),
+            _ => None,
         }
     }
 
@@ -157,6 +172,14 @@ pub(crate) fn to_float(number: &Value) -> Result<f64> {
         View::Int(int) => Ok(int as f64),
         View::Big(int) => int.to_f64().filter(|float| float.is_finite()).ok_or_else(overflow),
         _ => Err(Kind::TypeMismatch.fault(format_args!("expected a number, not {}", described(number)))),
+    }
+}
+
+fn to_wide(int: &Value) -> Option<i128> {
+    match int.view() {
+        View::Int(int) => Some(int.into()),
+        View::Big(int) => int.to_i128(),
+        _ => None,
     }
 }
 

@@ -83,6 +83,13 @@ impl Liveness {
         self.drops.sort_unstable();
     }
 
+    /// The register's mentions at `pc` and after it, in the order of the instructions.
+    pub fn mentions_from(&self, reg: Reg, pc: usize) -> impl Iterator<Item = &Mention> + Clone {
+        let all = self.by_register.of(reg.index() as u32);
+        let first = all.partition_point(|&at| (self.mentions[at as usize].pc as usize) < pc);
+        all[first..].iter().map(|&at| &self.mentions[at as usize])
+    }
+
     fn collect(&mut self, body: &Body, runs: &Runs) {
         self.mentions.clear();
         self.latest_mention.clear();

@@ -5,11 +5,13 @@
 
 mod graph;
 mod liveness;
+mod parts;
 
 use llmol_vm::code::{Code, Instruction, Label, Operand, Reg, Site, Source, Src};
 
 use graph::Graph;
 use liveness::{Liveness, Mention};
+use parts::Parts;
 
 /// A function whose labels are numbers into `labels`, and whose operands are all borrowed.
 pub(super) struct Body<'a> {
@@ -62,6 +64,7 @@ impl Ownership {
                     dropped_after.push(reg);
                 }
             }
+            let vacate = Parts { body, graph: &self.graph, liveness: &self.liveness, code }.vacating(pc);
             self.mark(&mut instruction, pc, redirected.map(|_| scratch), code);
             if let Instruction::Return { sweep, .. } = &mut instruction {
                 *sweep = self.liveness.keeps_some;
@@ -86,6 +89,9 @@ impl Ownership {
                     [instruction, Instruction::Drop { dead: dst }, result].into_iter().for_each(&mut push);
                 }
             }
+            // It borrows the key, which the read must not have taken.
+            let keeps_key = |vacate: &Instruction| matches!(vacate, Instruction::Vacate { key, .. } if key.register().is_none_or(|key| self.last_use[key.index()] != pc + 1));
+            vacate.filter(keeps_key).into_iter().for_each(&mut push);
             dropped_after.into_iter().for_each(|dead| push(Instruction::Drop { dead }));
         }
         self.resolve_labels(body, code, entry);

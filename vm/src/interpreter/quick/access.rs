@@ -89,6 +89,11 @@ handlers! {
         at.skip(2).run()
     }
 
+    /// There is nothing to do unless the part, register `b`, is counted.
+    fn vacate(at) {
+        if at.register(at.operands().b).is_counted() { at.general() } else { at.next() }
+    }
+
     /// The character of an ASCII string at register `c`.
     fn character<const HELD: u8>(at) {
         let position = at.register(at.operands().c).as_int();

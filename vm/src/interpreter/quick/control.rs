@@ -109,8 +109,12 @@ handlers! {
     /// Register `b` among the `c` keys at `x`, whose targets are at `y` and all lie ahead.
     fn switch(at) {
         let (slot, on) = (at.operands(), at.register(at.operands().b));
-        let is_digit = on.head() == tag::INT && on.bits() < 10;
-        let key = ManuallyDrop::new(if is_digit { Value::char(char::from(b'0' + on.bits() as u8)) } else { read(on) });
+        let digit = |place: u64| Value::char(char::from(b'0' + (on.bits() / place % 10) as u8));
+        let key = ManuallyDrop::new(match on.as_int() {
+            Some(0..10) => digit(1),
+            Some(10..100) => digit(10).join_short(&digit(1)).unwrap_or_default(),
+            _ => read(on),
+        });
         if key.tag() != tag::SHORT {
             return at.general();
         }
