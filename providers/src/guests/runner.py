@@ -23,7 +23,7 @@ def carry_out(method: str, args: dict[str, Any]) -> object:
     if method == "eval":
         return eval(compile(args["code"].strip(), GUEST_FILE, "eval"), vars(scope))
     if method == "exec":
-        exec(compile(args["code"], GUEST_FILE, "exec"), vars(scope))  # noqa: S102
+        exec(compile(args["code"], GUEST_FILE, "exec"), vars(scope))
         return vars(scope).get("result")
     function: Any = importlib.import_module(args["module"])
     for name in args["function"].split("."):
@@ -65,7 +65,7 @@ def main() -> None:
     try:
         value = awaited(carry_out(request["method"], request["args"]))
         reply = json.dumps({"value": value}, ensure_ascii=False, allow_nan=False, default=plain).encode()
-    except BaseException as error:  # noqa: BLE001
+    except BaseException as error:
         reply = json.dumps({"error": described(error)}, ensure_ascii=False).encode(errors="replace")
     with open(reply_file, "wb") as file:
         file.write(reply)
