@@ -11,11 +11,12 @@ use crate::{BadProvider, Config};
 
 /// Their keys are secrets even for a program that does not use them, since another provider could print them.
 pub(crate) fn conceal_keys(secrets: &mut Secrets, config: &Config) {
-    let mut conceal = |name: &str| secrets.conceal(name, env::var(name).ok());
     #[cfg(feature = "llm")]
-    conceal(config.llm.key_variable());
+    config.llm.conceal_key(secrets);
     #[cfg(feature = "mcp")]
-    config.mcp.values().flat_map(providers::mcp::McpConfig::secret_variables).for_each(|name| conceal(name));
+    for name in config.mcp.values().flat_map(providers::mcp::McpConfig::secret_variables) {
+        secrets.conceal(name, env::var(name).ok());
+    }
 }
 
 pub(crate) fn install(registry: &mut Registry, config: &Config) -> Result<(), BadProvider> {

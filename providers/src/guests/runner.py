@@ -1,5 +1,6 @@
 """Carries out one call of llmol's `python` provider. `mod.rs` describes the exchange."""
 
+# ruff: noqa: E402
 import sys
 
 # `-c` puts the working folder in the path, where a file such as `json.py` would replace what is imported here.
@@ -7,9 +8,9 @@ GUEST_PATH, sys.path = sys.path, [folder for folder in sys.path if folder]
 
 import importlib
 import json
-import os
 import types
 from collections.abc import Coroutine
+from pathlib import Path
 from typing import Any
 
 GUEST_FILE = "<code>"
@@ -60,15 +61,14 @@ def described(error: BaseException) -> dict[str, str]:
 def main() -> None:
     if hasattr(sys, "set_int_max_str_digits"):
         sys.set_int_max_str_digits(0)
-    reply_file = os.path.abspath(sys.argv.pop())
+    reply_file = Path(sys.argv.pop()).absolute()
     request = json.loads(sys.stdin.buffer.read())
     try:
         value = awaited(carry_out(request["method"], request["args"]))
         reply = json.dumps({"value": value}, ensure_ascii=False, allow_nan=False, default=plain).encode()
     except BaseException as error:
         reply = json.dumps({"error": described(error)}, ensure_ascii=False).encode(errors="replace")
-    with open(reply_file, "wb") as file:
-        file.write(reply)
+    reply_file.write_bytes(reply)
 
 
 main()

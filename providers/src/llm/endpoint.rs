@@ -15,6 +15,7 @@ use url::Url;
 use super::{anthropic, llm_error};
 use crate::{Call, Failure, Json, Secrets, Unavailable, web};
 
+const SHORTEST_KEY: usize = 8;
 const MAX_REPLY_BYTES: usize = 32 << 20;
 
 /// For a line without `timeout_ms`.
@@ -51,12 +52,19 @@ pub struct Endpoint {
     headers: HeaderMap,
     key_variable: String,
     client: OnceLock<Result<Client, String>>,
+    /// Holds the key, however short.
+    key: Secrets,
     secrets: Arc<Secrets>,
 }
 
 impl LlmConfig {
-    /// Its value is a secret: the host must [conceal](Secrets::conceal) it.
-    pub fn key_variable(&self) -> &str {
+    /// Adds the key to the host's secrets. A short one, such as the `none` or `EMPTY` that a local server is given, is
+    /// masked only in the endpoint's errors, since masking that word in every answer would spoil data.
+    pub fn conceal_key(&self, secrets: &mut Secrets) {
+        secrets.conceal(self.key_variable(), variable(self.key_variable()).filter(|key| key.len() >= SHORTEST_KEY));
+    }
+
+    fn key_variable(&self) -> &str {
         self.key_env.as_deref().unwrap_or("LLMOL_LLM_API_KEY")
     }
 }
@@ -90,6 +98,8 @@ impl Endpoint {
         let headers = api.headers(variable(&key_variable)).ok_or_else(|| {
             unusable("has a key that no header can hold", format!("Set {key_variable} to the key alone."))
         })?;
+        let mut key = Secrets::default();
+        key.conceal(&key_variable, variable(&key_variable));
         Ok(Endpoint {
             api,
             model: config.model.clone().or_else(|| variable("LLMOL_LLM_MODEL")),
@@ -98,6 +108,7 @@ impl Endpoint {
             headers,
             key_variable,
             client: OnceLock::new(),
+            key,
             secrets,
         })
     }
@@ -126,6 +137,7 @@ impl Endpoint {
             300..400 | 404 | 405 => format!(" (the request went to {})", self.url.path()),
             _ => String::new(),
         };
+        let error = self.key.scrub_json(json!(error).into());
         let data = json!({"status": status.as_u16(), "retry_after_ms": retry_after_ms, "error": error});
         Err(llm_error(format!("{} answered {} with an error{advice}: {said}", self.host(), status.as_u16()))
             .with_data(data))
@@ -162,7 +174,7 @@ impl Endpoint {
     }
 
     fn quote(&self, text: &str) -> String {
-        crate::excerpt(&self.secrets.scrub(text))
+        crate::excerpt(&self.key.scrub(&self.secrets.scrub(text)))
     }
 }
 

@@ -35,6 +35,7 @@ const MAX_PAGES: usize = 1000;
 const MAX_MESSAGE_BYTES: usize = 64 << 20;
 
 type Service = RunningService<RoleClient, ClientConfig>;
+type Opened = Result<(Arc<Service>, Vec<Tool>), String>;
 
 /// How to reach a server.
 pub struct Target {
@@ -184,7 +185,7 @@ fn last_words(printed: &Printed, target: &Target) -> String {
 async fn session(
     target: Arc<Target>,
     printed: Arc<Printed>,
-    opened: mpsc::Sender<Result<(Arc<Service>, Vec<Tool>), String>>,
+    opened: mpsc::Sender<Opened>,
     stopped: oneshot::Receiver<()>,
 ) {
     let mut child = None;

@@ -171,6 +171,14 @@ fn the_key_is_sent_and_never_shown() {
 }
 
 #[test]
+fn a_stand_in_for_a_key_is_masked_only_in_errors() {
+    let model = Model::replying([saying("None of them"), json!({"error": {"message": "bad key none"}})]);
+    let calls = [r#""None of them""#, "LlmError: bad key [secret]"].map(|wanted| (prompt(json!({})), wanted));
+    let errors = model.as_openai().env("LLMOL_LLM_API_KEY", "none").expect(calls);
+    assert_eq!(errors[1]["Data"]["error"]["message"], "bad key [secret]");
+}
+
+#[test]
 fn the_budget_is_each_runs_own() {
     let model = Model::answering(|_| (200, saying("ok").to_string()));
     let text = model.as_openai().program(&[prompt(json!({}))]);

@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import time
+from pathlib import Path
 from typing import Any
 
 BIG = 123456789012345678901234567890
@@ -68,7 +69,7 @@ def answer(method: str, params: dict[str, Any], version: str) -> dict[str, Any] 
 
 
 def main() -> None:
-    with open("ids", "a") as ids:
+    with Path("ids").open("a") as ids:
         print(os.getpid(), file=ids)
     for line in sys.stdin:
         message = json.loads(line)
