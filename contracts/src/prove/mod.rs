@@ -1,12 +1,37 @@
 //! Proofs of contracts, by Z3.
+//!
+//! [`encode`] turns a def into formulas over [`value`]s, [`smt`] puts them to the solver, [`infer`] finds invariants,
+//! [`proof`] orders those attempts, [`runs`] tries on the VM what the solver suggests, and [`verdict`] gives the levels.
 
+mod encode;
+mod graph;
+mod infer;
+mod model;
+mod proof;
 mod report;
+mod runs;
+mod smt;
+mod value;
+mod verdict;
 
 use std::path::PathBuf;
 
+use encode::{Mode, Subject};
+use graph::CallGraph;
 use llmol_compiler::tree::{Checked, DefId};
 use llmol_vm::Json;
+use proof::{BOUNDS, Proof};
+use rayon::prelude::*;
 pub use report::{DefReport, Kind, Level, Obligation, Report, Status};
+use smt::{Pool, Session, Strategy, Term, Terms};
+use value::Values;
+use verdict::{Draft, judge_by_runs, undermined};
+
+use crate::testing::datum::Datum;
+use crate::testing::is_specified;
+
+/// A look-up in an array or object recurses once for each change that was made to it. Only what is used is committed.
+const STACK_BYTES: usize = 1 << 30;
 
 /// Z3 could not be started.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,32 +48,99 @@ impl std::error::Error for NoSolver {}
 /// Keeps its solver processes between calls, and may be shared among threads. Every method takes a program that has
 /// no errors.
 #[derive(Debug)]
-pub struct Prover {}
+pub struct Prover {
+    pool: Pool,
+    threads: rayon::ThreadPool,
+}
 
 impl Prover {
     /// Uses the Z3 that `LLMOL_Z3` names, or else the one on `PATH`.
     pub fn find() -> Result<Prover, NoSolver> {
-        Prover::at(std::env::var_os("LLMOL_Z3").map_or("z3".into(), PathBuf::from))
+        Prover::at(std::env::var_os("LLMOL_Z3").filter(|path| !path.is_empty()).map_or("z3".into(), PathBuf::from))
     }
 
     pub fn at(solver: PathBuf) -> Result<Prover, NoSolver> {
-        Err(NoSolver(format!("this build cannot drive {}", solver.display())))
+        let failed = |why: &dyn std::fmt::Display| NoSolver(format!("The solver `{}` cannot be used: {why}.", solver.display()));
+        let pool = Pool::open(solver.clone()).map_err(|why| failed(&why))?;
+        let threads = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().map_err(|why| failed(&why))?;
+        Ok(Prover { pool, threads })
     }
 
-    /// Every def, on all cores. It gives no def the level `tested`.
-    pub fn verify(&self, _checked: &Checked) -> Report {
-        Report { defs: Vec::new() }
+    /// Such as `4.8.12`.
+    pub fn solver_version(&self) -> &str {
+        &self.pool.version
+    }
+
+    fn about<T>(&self, checked: &Checked, graph: &CallGraph, id: DefId, work: impl for<'a> FnOnce(&'a Subject<'a>, Session<'a>) -> T) -> T {
+        let t = Terms::new();
+        let v = Values::new(&t, checked.types.clone());
+        work(&Subject::new(checked, graph, id, &v), Session::new(&self.pool, &t))
+    }
+
+    /// Every def, on all cores.
+    pub fn verify(&self, checked: &Checked) -> Report {
+        let graph = &CallGraph::new(checked);
+        let draft = |id: DefId| match is_specified(&checked.defs[id.0 as usize]) {
+            true => self.about(checked, graph, id, |subject, session| match Proof::new(subject, session) {
+                Some(mut proof) => Draft::new(checked, graph, id, &mut proof),
+                None => Draft::too_large(checked, id),
+            }),
+            false => Draft::unproved(checked, id, Level::Unspecified),
+        };
+        self.threads.install(|| {
+            let mut drafts: Vec<_> = (0..checked.defs.len() as u32).into_par_iter().with_max_len(1).map(DefId).map(draft).collect();
+            let fallen = undermined(&drafts, |report| report.level == Level::Verified);
+            let demote = |(at, cause): (usize, usize)| {
+                let mut report = drafts[at].report.clone();
+                report.reason = Some(format!("It rests on `{}`, which is not verified.", drafts[cause].report.name));
+                report.level = Level::Asserted;
+                self.about(checked, graph, DefId(at as u32), |subject, session| {
+                    if let Some(mut proof) = Proof::new(subject, session) {
+                        proof.refute();
+                        judge_by_runs(&mut report, &mut proof.runs);
+                    }
+                });
+                (at, report)
+            };
+            let demoted: Vec<_> = fallen.into_par_iter().map(demote).collect();
+            demoted.into_iter().for_each(|(at, report)| drafts[at].report = report);
+            undermined(&drafts, |report| report.total).into_iter().for_each(|(at, _)| drafts[at].report.total = false);
+            Report { defs: drafts.into_iter().map(|draft| draft.report).collect() }
+        })
     }
 
     /// Whether the def's own obligations are all proved, taking its callees' contracts for granted. It looks for no
     /// counterexample, so it is the quick way to try a changed body.
-    pub fn proves(&self, _checked: &Checked, _def: DefId) -> bool {
-        false
+    pub fn proves(&self, checked: &Checked, def: DefId) -> bool {
+        self.threads.install(|| {
+            self.about(checked, &CallGraph::new(checked), def, |subject, session| {
+                Proof::new(subject, session).is_some_and(|mut proof| {
+                    proof.decide(false);
+                    proof.holds()
+                })
+            })
+        })
     }
 
     /// Up to `count` different objects of named arguments that, by the solver's account, pass the def's types and
     /// `@pre`. What the solver does not model may still fail when they are run.
-    pub fn inputs(&self, _checked: &Checked, _def: DefId, _count: usize) -> Vec<Json> {
-        Vec::new()
+    pub fn inputs(&self, checked: &Checked, def: DefId, count: usize) -> Vec<Json> {
+        self.threads.install(|| {
+            self.about(checked, &CallGraph::new(checked), def, |subject, mut session| {
+                let mut found = Vec::new();
+                for mode in [BOUNDS[1], Mode::Proof { guess: false }] {
+                    let mut claim = subject.admitted(mode).unwrap_or(Term::FALSE);
+                    for _ in found.len()..count {
+                        let Some(args) = model::example(&mut session, subject, claim, Strategy::Quick).1 else { break };
+                        found.extend(Some(args.json()).filter(|args| !found.contains(args)));
+                        let Datum::Object(named) = &args else { break };
+                        let same = subject.params.iter().zip(named).map(|(&param, (_, datum))| model::resembles(subject.v, param, datum));
+                        claim = session.t.and([claim, session.t.not(session.t.and(same))]);
+                    }
+                }
+                found
+            })
+        })
     }
 }
+

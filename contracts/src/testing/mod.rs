@@ -5,7 +5,7 @@ pub(crate) mod examples;
 pub(crate) mod generate;
 pub(crate) mod property;
 mod report;
-mod shrink;
+pub(crate) mod shrink;
 pub(crate) mod subject;
 
 use llmol_compiler::tree::{Checked, Def, DefId, StmtKind};

@@ -54,9 +54,17 @@ impl Subject {
 
     /// Runs it with a clock and randomness that `world` fixes. Also gives the answers that it got from them.
     pub fn run(&self, args: &Json, input: &Json, world: u64) -> (Outcome, Vec<Json>) {
+        Subject::run_on(&self.executor, args, input, world)
+    }
+
+    pub fn run_within(&self, limits: Limits, args: &Json, input: &Json, world: u64) -> (Outcome, Vec<Json>) {
+        Subject::run_on(&self.executor.with_limits(limits), args, input, world)
+    }
+
+    fn run_on(executor: &Executor, args: &Json, input: &Json, world: u64) -> (Outcome, Vec<Json>) {
         let (mut rng, mut given) = (Rng::with_seed(world), Vec::new());
         let mut now = rng.u64(1_000_000_000_000..4_000_000_000_000);
-        let outcome = self.executor.run_answering(SUBJECT, args, input, &mut |ask| {
+        let outcome = executor.run_answering(SUBJECT, args, input, &mut |ask| {
             let answer: serde_json::Value = match ask {
                 Ask::Now => {
                     now += rng.u64(0..3) * rng.u64(0..1000);

@@ -1,0 +1,154 @@
+//! Where an obligation comes from, and how it is shown.
+
+use std::borrow::Cow;
+
+use llmol_compiler::tree::{Arg, Args, BinaryOp, Call, Callee, Checked, Clause, Expr, Literal, Pattern, Position, VarId};
+use llmol_vm::types::TypeId;
+
+use crate::prove::Kind;
+
+/// An expression is shown down to this depth, and lists up to this length.
+const SHOWN_DEPTH: u32 = 5;
+const SHOWN_ITEMS: usize = 6;
+
+#[derive(Clone)]
+pub struct Site<'a> {
+    pub kind: Kind,
+    pub at: Position,
+    pub about: About<'a>,
+}
+
+#[derive(Clone)]
+pub enum About<'a> {
+    Clause(&'a Clause),
+    Expr(&'a Expr),
+    Call(&'a Call),
+    Place(VarId, &'a [Expr]),
+    /// A name, and the type that it must have.
+    Type(&'a str, TypeId),
+    Text(Cow<'a, str>),
+}
+
+impl About<'_> {
+    pub fn show(&self, checked: &Checked) -> String {
+        let shown = Shown(checked);
+        match self {
+            About::Clause(clause) => clause.text.to_string(),
+            About::Expr(expr) => shown.expr(expr, SHOWN_DEPTH),
+            About::Call(call) => shown.call(call, SHOWN_DEPTH),
+            About::Place(var, keys) => {
+                keys.iter().fold(format!("${}", shown.name(*var)), |place, key| place + &shown.step(key, SHOWN_DEPTH))
+            }
+            About::Type(name, ty) => format!("{name}: {}", checked.types.display(*ty)),
+            About::Text(text) => text.to_string(),
+        }
+    }
+}
+
+struct Shown<'a>(&'a Checked);
+
+impl Shown<'_> {
+    fn name(&self, var: VarId) -> &str {
+        &self.0.vars[var.0 as usize].name
+    }
+
+    fn expr(&self, expr: &Expr, depth: u32) -> String {
+        let Some(depth) = depth.checked_sub(1) else { return "…".to_owned() };
+        let whole = |expr| self.expr(expr, depth);
+        let part = |expr| match expr {
+            &Expr::Binary(..) | Expr::Choose(_) => format!("({})", whole(expr)),
+            _ => whole(expr),
+        };
+        match expr {
+            Expr::Literal(Literal::Null) => "null".to_owned(),
+            Expr::Literal(Literal::Bool(bool)) => bool.to_string(),
+            Expr::Literal(Literal::Int(int)) => int.to_string(),
+            Expr::Literal(Literal::Big(int)) => int.to_string(),
+            Expr::Literal(Literal::Float(float)) => llmol_vm::float_text(*float).to_string(),
+            Expr::Literal(Literal::Text(text)) => format!("'{}'", text.escape_debug()),
+            Expr::Var(var) => format!("${}", self.name(*var)),
+            Expr::Constant(id) => format!("${}", self.0.constants[id.0 as usize].name),
+            Expr::Input => "$input".to_owned(),
+            Expr::Hole(name) => format!("?{name}"),
+            Expr::Array(items) => format!("[{}]", listed(items.iter().map(whole))),
+            Expr::Template(parts) => format!("join([{}])", listed(parts.iter().map(whole))),
+            Expr::Object(entries) => {
+                format!("{{{}}}", listed(entries.iter().map(|(key, value)| format!("[{}]: {}", whole(key), whole(value)))))
+            }
+            Expr::Negate(operand) => format!("-{}", part(operand)),
+            Expr::Not(operand) => format!("!{}", part(operand)),
+            Expr::Binary(op, operands) => format!("{} {} {}", part(&operands[0]), symbol(*op), part(&operands[1])),
+            Expr::Choose(parts) => format!("{} ? {} : {}", whole(&parts[0]), part(&parts[1]), whole(&parts[2])),
+            Expr::Chain(base, steps) => steps.iter().fold(part(base), |chain, step| {
+                let key = self.step(&step.key, depth);
+                if step.optional { format!("{chain}?.{}", key.trim_start_matches('.')) } else { chain + &key }
+            }),
+            Expr::Call(call) => self.call(call, depth),
+        }
+    }
+
+    fn step(&self, key: &Expr, depth: u32) -> String {
+        match key {
+            Expr::Literal(Literal::Text(key)) if key.starts_with(char::is_alphabetic) && key.chars().all(|c| c.is_alphanumeric() || c == '_') => {
+                format!(".{key}")
+            }
+            _ => format!("[{}]", self.expr(key, depth)),
+        }
+    }
+
+    fn method(&self, callee: Callee) -> String {
+        match callee {
+            Callee::Def(id) if self.0.defs[id.0 as usize].name.contains('.') => self.0.defs[id.0 as usize].name.to_string(),
+            Callee::Def(id) => format!("local.{}", self.0.defs[id.0 as usize].name),
+            Callee::Builtin(method) => method.name().trim_start_matches("core.").trim_start_matches("flow.").to_owned(),
+            Callee::Foreign(id) => self.0.foreign[id.0 as usize].name.clone(),
+        }
+    }
+
+    fn call(&self, call: &Call, depth: u32) -> String {
+        let is_variadic = |at: u32| matches!(call.callee, Callee::Builtin(method) if method.signature().params[at as usize].variadic);
+        let args = match &call.args {
+            Args::Computed(args) => format!("...{}", self.expr(args, depth)),
+            Args::Written(args) => listed(args.iter().map(|(at, arg)| match arg {
+                Arg::Value(Expr::Array(items)) if is_variadic(*at) => listed(items.iter().map(|item| self.expr(item, depth))),
+                Arg::Value(value) => self.expr(value, depth),
+                Arg::Arrow(arrow) => format!("({}) => {}", self.patterns(&arrow.params), self.expr(&arrow.body, depth)),
+                Arg::Method(method) => format!("'{}'", self.method(*method)),
+                Arg::Shape(ty) => self.0.types.display(*ty).to_string(),
+            })),
+        };
+        format!("{}({args})", self.method(call.callee))
+    }
+
+    fn patterns(&self, patterns: &[Pattern]) -> String {
+        listed(patterns.iter().map(|pattern| match pattern {
+            Pattern::Name(var) => self.name(*var).to_owned(),
+            Pattern::Unpack(parts) => format!("[{}]", self.patterns(parts)),
+        }))
+    }
+}
+
+fn listed(mut items: impl Iterator<Item = String>) -> String {
+    let shown = Vec::from_iter(items.by_ref().take(SHOWN_ITEMS)).join(", ");
+    if items.next().is_some() { shown + ", …" } else { shown }
+}
+
+fn symbol(op: BinaryOp) -> &'static str {
+    match op {
+        BinaryOp::Add => "+",
+        BinaryOp::Sub => "-",
+        BinaryOp::Mul => "*",
+        BinaryOp::Div => "/",
+        BinaryOp::FloorDiv => "//",
+        BinaryOp::Mod => "%",
+        BinaryOp::Eq => "==",
+        BinaryOp::Ne => "!=",
+        BinaryOp::Lt => "<",
+        BinaryOp::Le => "<=",
+        BinaryOp::Gt => ">",
+        BinaryOp::Ge => ">=",
+        BinaryOp::And => "&&",
+        BinaryOp::Or => "||",
+        BinaryOp::Coalesce => "??",
+    }
+}
