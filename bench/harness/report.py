@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from .engines import BASELINE, LLMOL
 from .measure import Series
+from .proofs import TARGET_SECONDS
 
 Row = dict[str, Series]
 TARGET_STATEMENTS = 100_000
@@ -69,6 +70,9 @@ def targets(results: Results) -> Iterator[Target]:
     if has(row := results.world.get("filter", {}), LLMOL, "node"):
         fastest = min(min(row[peer].wall) for peer in row if peer != LLMOL and has(row, peer))
         yield Target("filter: wall time over the faster peer's", min(row[LLMOL].wall) / fastest, 0.5)
+    for part, seconds in TARGET_SECONDS.items():
+        if has(row := results.world.get(part, {}), LLMOL):
+            yield Target(f"{part}: wall time, s", row[LLMOL].median_wall, seconds)
     usual, tenfold = str(TARGET_STATEMENTS), str(10 * TARGET_STATEMENTS)
     for shape, row in results.loading.items():
         if has(row, usual):

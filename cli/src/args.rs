@@ -7,8 +7,8 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use clap_complete::Shell;
 
 use crate::access::AccessArgs;
-use crate::commands::TestArgs;
 use crate::commands::job::{self, JobArgs, ResumeArgs};
+use crate::commands::{ReplayArtifactArgs, TestArgs, VerifyArgs};
 use crate::problem::Fault;
 
 /// Checks and runs LLMOL programs. Output is JSON, one object a line.
@@ -63,6 +63,10 @@ pub enum Command {
         #[arg(long)]
         stream: bool,
     },
+    /// Prove each def's contract with Z3, or find arguments that break it
+    Verify(VerifyArgs),
+    /// Prove a program afresh, and compare with a proof artifact
+    ReplayArtifact(ReplayArtifactArgs),
     /// Run each def's @examples, and property tests made from its types and @pre
     Test(TestArgs),
     /// Print the syntax tree of each statement
@@ -154,6 +158,9 @@ pub struct RunArgs {
     /// Which contracts to check while running
     #[arg(long, value_enum, value_name = "MODE", default_value = "full")]
     pub contracts: ContractsArg,
+    /// Run only if Z3 verifies every def that has a contract
+    #[arg(long)]
+    pub require_proof: bool,
     #[command(flatten)]
     pub limits: LimitArgs,
 }
@@ -199,8 +206,8 @@ pub enum ContractsArg {
 impl From<ContractsArg> for llmol::Contracts {
     fn from(mode: ContractsArg) -> llmol::Contracts {
         match mode {
-            // Nothing has been proved, so every contract is unproven.
-            ContractsArg::Full | ContractsArg::Unproven => llmol::Contracts::Full,
+            ContractsArg::Full => llmol::Contracts::Full,
+            ContractsArg::Unproven => llmol::Contracts::Unproven,
             ContractsArg::None => llmol::Contracts::None,
         }
     }

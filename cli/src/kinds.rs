@@ -64,6 +64,10 @@ kinds! {
         "Look for a loop or recursion that never ends, or raise --max-steps, --max-memory, --max-depth or --timeout.";
     TestFailed "`llmol test` ran a def, and an example gave another answer or generated arguments broke a contract."
         "Mend the body, or the contract: keep the arguments out with a type or @pre, or list the kind in @throws.";
+    InvalidArtifact "The file is not a proof artifact, is damaged, or has another version of the format."
+        "Write it again with `llmol verify FILE --proof-artifact ARTIFACT`.";
+    ArtifactMismatch "A source, verdict or counterexample is not as the proof artifact records it."
+        "If the change is meant, write the artifact again with `llmol verify FILE --proof-artifact ARTIFACT`.";
     JobExists "--job names a file that is there already. A run never overwrites one."
         "Go on with it by `llmol resume`, or give another path.";
     JobBusy "Another process holds the job." "Wait for it to end. `llmol answer` and `llmol inspect` work meanwhile.";

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::path::Path;
 
+use llmol::proving::NoSolver;
 use llmol::{Code, Diagnostic, Failed, Report, Severity, Source};
 use serde::Serialize;
 
@@ -14,6 +15,7 @@ pub enum Exit {
     Done = 0,
     Failed = 1,
     Usage = 2,
+    Unproved = 3,
     Invalid = 4,
     Suspended = 5,
     Denied = 6,
@@ -23,6 +25,21 @@ pub enum Exit {
     Internal = 70,
     /// What a shell reports for a process that SIGPIPE has killed.
     BrokenPipe = 141,
+}
+
+impl Exit {
+    /// How a command ends on account of a program's diagnostics.
+    pub fn for_diagnostics(diagnostics: &[Diagnostic]) -> Exit {
+        let errors = diagnostics.iter().filter(|it| it.severity == Severity::Error).map(|it| match it.code {
+            Code::MissingGrant => Exit::Denied,
+            Code::Refuted => Exit::Failed,
+            Code::Unproved | Code::NoSolver => Exit::Unproved,
+            _ => Exit::Invalid,
+        });
+        let errors = Vec::from_iter(errors);
+        let gravest_first = [Exit::Denied, Exit::Invalid, Exit::Failed, Exit::Unproved];
+        gravest_first.into_iter().find(|exit| errors.contains(exit)).unwrap_or(Exit::Done)
+    }
 }
 
 /// One line of standard error. Whatever its cause, it has the fields of a diagnostic, or those of them that apply.
@@ -111,9 +128,15 @@ impl Fault {
             }
             Fault::Invalid(diagnostics, sources) => {
                 diagnostics.iter().for_each(|diagnostic| console.problem(&diagnostic.into(), &sources));
-                if diagnostics.iter().any(|it| it.code == Code::MissingGrant) { Exit::Denied } else { Exit::Invalid }
+                Exit::for_diagnostics(&diagnostics)
             }
         }
+    }
+}
+
+impl From<NoSolver> for Fault {
+    fn from(why: NoSolver) -> Fault {
+        Fault::Problem(Exit::Unproved, Box::new(Problem::new(Code::NoSolver.name(), why.to_string(), NoSolver::FIX)))
     }
 }
 

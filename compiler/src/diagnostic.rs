@@ -63,6 +63,10 @@ codes! {
         expression calls a method that is not pure; or `retry` could repeat a write.";
     UnfilledHole "The program has a hole (`?name`). It validates, but runs only once every hole is filled.";
     MissingGrant "The program can reach something outside that the host has not granted.";
+    Refuted "A def was run on the arguments shown, which pass its types and @pre, and broke its contract.";
+    Unproved "A proof was required, and a def that has a contract is not verified. No counterexample is known.";
+    NoSolver "Proofs need Z3, named by LLMOL_Z3 or found on PATH. Without it nothing is proved.";
+    WeakContract "A trivial body meets the def's contract, so the contract does not say what the def does.";
     ProgramTooLarge "The source is past a limit on its size or nesting. Split it into defs and modules, and pass \
         bulk data as input.";
     TooManyErrors "Only the first errors are listed. Check that the file is an LLMOL program.";

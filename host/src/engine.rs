@@ -30,6 +30,7 @@ pub(crate) struct Settings {
     pub timeout: Option<Duration>,
     pub contracts: Contracts,
     pub approvals: Approvals,
+    pub require_proof: bool,
 }
 
 impl Builder {
@@ -108,6 +109,12 @@ impl Builder {
         Ok(self)
     }
 
+    /// Whether to load only programs in which Z3 verifies every def that has a contract.
+    pub fn require_proof(mut self, is_required: bool) -> Builder {
+        self.0.require_proof = is_required;
+        self
+    }
+
     pub fn build(self) -> Engine {
         Engine(Arc::new(self.0))
     }
@@ -128,6 +135,7 @@ impl Engine {
             timeout: Some(Duration::from_secs(60)),
             contracts: Contracts::Full,
             approvals: Approvals::default(),
+            require_proof: false,
         })
     }
 
@@ -209,6 +217,7 @@ impl Engine {
         });
         let unfilled = unfilled.take(report::MAX_HOLES_LISTED).collect();
         report::merge(&mut analysis, unfilled);
+        self.apply_proofs(&mut analysis);
         if !report::is_valid(&analysis.diagnostics) {
             return Err(analysis.into());
         }

@@ -28,6 +28,7 @@ mod engine;
 mod files;
 pub mod job;
 mod program;
+pub mod proving;
 mod registry;
 mod report;
 mod run;

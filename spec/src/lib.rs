@@ -37,6 +37,7 @@ pub static TOPICS: &[Topic] = &[
     topic!("concurrency", "Branches, tasks, fiber order and cancellation.", in_prompt: true),
     topic!("providers", "Grants, secrets, mocks, http and fs.", in_prompt: false),
     topic!("tools", "Models, MCP servers, Python and C#.", in_prompt: true),
+    topic!("proofs", "The levels of `llmol verify`, and how to get a def verified.", in_prompt: false),
     topic!("source", "What the reader accepts, and modules.", in_prompt: false),
     topic!("names", "Fine print on branches, constants, unpacking and envelopes.", in_prompt: false),
     topic!("cost", "Which updates copy nothing, and the limits of a run.", in_prompt: false),

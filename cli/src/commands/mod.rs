@@ -9,6 +9,7 @@ mod repl;
 mod run;
 mod test;
 mod validate;
+mod verify;
 
 use std::path::Path;
 
@@ -17,6 +18,7 @@ use llmol::syntax::{self, Layout};
 use llmol::{Diagnostic, Source};
 use serde_json::json;
 pub use test::TestArgs;
+pub use verify::{ReplayArtifactArgs, VerifyArgs};
 
 use crate::args::{Cli, Command, ProgramArgs};
 use crate::console::Console;
@@ -33,6 +35,8 @@ pub fn dispatch(command: Command, console: &mut Console) -> Result<Exit, Fault> 
         Command::Jobs { prune } => jobs::list(prune, console)?,
         Command::Validate { program, stream: false } => return validate::whole(&program, console),
         Command::Validate { program, stream: true } => return validate::stream(&program, console),
+        Command::Verify(args) => return verify::verify(&args, console),
+        Command::ReplayArtifact(args) => return verify::replay_artifact(&args, console),
         Command::Test(args) => return test::test(&args, console),
         Command::Parse(source) => {
             view(&source.file, syntax::parse)?.iter().for_each(|statement| console.line(statement));

@@ -34,6 +34,9 @@ pub enum Status<'a> {
     Invalid {
         errors: usize,
     },
+    Unproved {
+        errors: usize,
+    },
     Denied {
         errors: usize,
     },
@@ -79,7 +82,7 @@ pub fn run(
 
 pub fn engine(modules: &ModuleArgs, args: &RunArgs, program: &Path) -> Result<Engine, Fault> {
     let builder = limited_engine(&modules.access.config()?, &args.limits)?;
-    Ok(builder.module_root(files::module_root(modules, program)?).contracts(args.contracts.into()).build())
+    Ok(builder.module_root(files::module_root(modules, program)?).contracts(args.contracts.into()).require_proof(args.require_proof).build())
 }
 
 pub fn limited_engine(config: &Config, args: &LimitArgs) -> Result<Builder, Fault> {
@@ -94,9 +97,11 @@ pub fn limited_engine(config: &Config, args: &LimitArgs) -> Result<Builder, Faul
 pub fn reject(report: &Report, console: &mut Console) -> Exit {
     console.diagnostics(report);
     let errors = count(report, Severity::Error);
-    let (status, exit) = match report.lacks_grants() {
-        true => (Status::Denied { errors }, Exit::Denied),
-        false => (Status::Invalid { errors }, Exit::Invalid),
+    let exit = Exit::for_diagnostics(report.diagnostics());
+    let status = match exit {
+        Exit::Denied => Status::Denied { errors },
+        Exit::Failed | Exit::Unproved => Status::Unproved { errors },
+        _ => Status::Invalid { errors },
     };
     if !console.is_text() {
         console.json(&status);

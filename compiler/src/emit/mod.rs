@@ -31,6 +31,8 @@ use builder::Builder;
 pub enum Contracts {
     #[default]
     Full,
+    /// Those that are left in the tree once a host has taken out the ones that it proved.
+    Unproven,
     None,
 }
 
@@ -51,7 +53,7 @@ pub fn emit(checked: &Checked, contracts: Contracts) -> Result<Program, TooLarge
     let names = checked.vars.len() + checked.constants.len();
     let mut emitter = Emitter {
         checked,
-        checks_contracts: contracts == Contracts::Full,
+        checks_contracts: contracts != Contracts::None,
         code: Code { types: checked.types.clone(), files: checked.files.clone(), ..Code::default() },
         pool: constants::Pool::new(checked),
         f: Builder::default(),

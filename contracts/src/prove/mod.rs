@@ -3,6 +3,7 @@
 //! [`encode`] turns a def into formulas over [`value`]s, [`smt`] puts them to the solver, [`infer`] finds invariants,
 //! [`proof`] orders those attempts, [`runs`] tries on the VM what the solver suggests, and [`verdict`] gives the levels.
 
+mod advice;
 mod encode;
 mod graph;
 mod infer;
@@ -11,11 +12,17 @@ mod proof;
 mod report;
 mod runs;
 mod smt;
+mod trust;
+mod unproven;
 mod value;
 mod verdict;
 
 use std::path::PathBuf;
 
+pub use advice::{OpenObligation, StrongerContract};
+pub use runs::refutes;
+pub use trust::{Trust, TrustReport};
+pub use unproven::drop_proved_checks;
 use encode::{Mode, Subject};
 use graph::CallGraph;
 use llmol_compiler::tree::{Checked, DefId};
@@ -36,6 +43,10 @@ const STACK_BYTES: usize = 1 << 30;
 /// Z3 could not be started.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NoSolver(pub String);
+
+impl NoSolver {
+    pub const FIX: &str = "Install Z3 (`apt install z3` or `pip install z3-solver`), and put it on PATH or name it in LLMOL_Z3.";
+}
 
 impl std::fmt::Display for NoSolver {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -60,7 +71,7 @@ impl Prover {
     }
 
     pub fn at(solver: PathBuf) -> Result<Prover, NoSolver> {
-        let failed = |why: &dyn std::fmt::Display| NoSolver(format!("The solver `{}` cannot be used: {why}.", solver.display()));
+        let failed = |why: &dyn std::fmt::Display| NoSolver(format!("Nothing was proved, since the solver `{}` cannot be used: {why}.", solver.display()));
         let pool = Pool::open(solver.clone()).map_err(|why| failed(&why))?;
         let threads = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().map_err(|why| failed(&why))?;
         Ok(Prover { pool, threads })

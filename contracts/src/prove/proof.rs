@@ -213,6 +213,14 @@ impl<'a> Proof<'a> {
         }
     }
 
+    /// Proves what takes no more than linear invariants.
+    pub fn try_quickly(&mut self) {
+        self.discharge();
+        if !self.is_settled() {
+            self.infer();
+        }
+    }
+
     /// For a def whose proof rests on one that may be wrong.
     pub fn refute(&mut self) {
         self.runs.test();

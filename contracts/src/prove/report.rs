@@ -1,5 +1,7 @@
 //! What the prover found.
 
+use std::fmt;
+
 use llmol_vm::Json;
 use serde::{Deserialize, Serialize, Serializer};
 
@@ -39,6 +41,16 @@ pub enum Level {
     Unspecified,
 }
 
+impl Level {
+    pub const ALL: [Level; 5] = [Level::Verified, Level::Tested, Level::Asserted, Level::Refuted, Level::Unspecified];
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
 /// One thing that must hold for every run of a def.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Obligation {
@@ -52,6 +64,27 @@ pub struct Obligation {
     /// Arguments, by name, on which the def was run and broke this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub counterexample: Option<Json>,
+}
+
+impl fmt::Display for Obligation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let what = match self.kind {
+            Kind::ResultType => "the type",
+            Kind::Post => "the @post",
+            Kind::Pre => "a callee's",
+            Kind::Invariant => "the @invariant",
+            Kind::Assert => "the assert",
+            Kind::Throws => "@throws at",
+            Kind::Decreases => "the @decreases",
+            Kind::Index => "the range of the index in",
+            Kind::Key => "the presence of the key in",
+            Kind::Division => "the divisor's check in",
+            Kind::Type => "the types in",
+            Kind::Match => "the cover of the cases for",
+        };
+        write!(f, "{what} `{}`", self.clause)?;
+        self.source.iter().try_for_each(|source| write!(f, " ({source})"))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

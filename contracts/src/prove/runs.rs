@@ -16,6 +16,12 @@ const PATIENT_LIMITS: Limits = Limits { steps: Some(30_000_000), ..LIMITS };
 const WORLDS: u64 = 8;
 const MAX_SHRINKING_RUNS: u32 = 300;
 
+/// Whether a run of the def on these arguments breaks its contract.
+pub fn refutes(checked: &Checked, def: DefId, args: &Json) -> bool {
+    let breaks = |subject: Subject| subject.run_within(PATIENT_LIMITS, args, &Json::null(), 0).0;
+    Subject::of(checked, def).is_ok_and(|subject| matches!(breaks(subject), Outcome::Broke(_)))
+}
+
 pub struct Runs<'a> {
     checked: &'a Checked,
     id: DefId,

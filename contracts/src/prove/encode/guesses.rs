@@ -58,12 +58,6 @@ fn quantifiers<'a>(expr: &'a Expr, claims: &mut Vec<Claim<'a>>) {
     claims.extend(claim.map(|truth| (expr, truth)).filter(|claim| !claims.contains(claim)));
 }
 
-fn reads(expr: &Expr, var: VarId) -> bool {
-    let mut found = false;
-    expr.visit(&mut |expr| found |= *expr == Expr::Var(var));
-    found
-}
-
 impl<'a> Encoder<'a> {
     pub(super) fn guesses(&mut self, repeat: Loop<'a>, assigned: &[VarId], paths: [&Path; 3], passes: Term) -> Vec<Guess> {
         let (t, def, [_, head, back]) = (self.t, self.subject.def(), paths);
@@ -93,8 +87,8 @@ impl<'a> Encoder<'a> {
         claims.retain(|(expr, _)| defs_called_in(expr).is_empty());
         let saved = self.path.clone();
         for (expr, truth) in claims {
-            let results = if reads(expr, def.result) { assigned.iter().copied().map(Some).collect() } else { vec![None] };
-            let read = Vec::from_iter(def.params.iter().map(|param| param.var).filter(|&param| reads(expr, param)));
+            let results = if expr.reads(def.result) { assigned.iter().copied().map(Some).collect() } else { vec![None] };
+            let read = Vec::from_iter(def.params.iter().map(|param| param.var).filter(|&param| expr.reads(param)));
             let cuts = progress.iter().flat_map(|&progress| match progress {
                 Progress::Whole => vec![(progress, None)],
                 _ => read.iter().map(|&param| (progress, Some(param))).collect(),

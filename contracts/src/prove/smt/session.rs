@@ -12,7 +12,7 @@ const THOROUGH_EFFORT: u32 = 2_000_000;
 /// Z3 does not count all of its work, so a query that takes this long is killed.
 const QUERY_TIME: Duration = Duration::from_secs(4);
 /// And once a def has taken this long, its further queries are not asked.
-const SESSION_TIME: Duration = Duration::from_secs(20);
+const SESSION_TIME: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Answer {
