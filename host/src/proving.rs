@@ -68,7 +68,10 @@ impl Engine {
         for (def, id) in checked.defs.iter().zip(0..).filter(|_| options.weakness_check || options.cdp) {
             let Some(baseline) = Baseline::new(checked, DefId(id), &cases, prover) else { continue };
             cdp.extend(options.cdp.then(|| (def.name.to_string(), baseline.power())));
-            if options.weakness_check && def.weak_ok.is_none() && let Some(weakness) = baseline.weakness() {
+            if options.weakness_check
+                && def.weak_ok.is_none()
+                && let Some(weakness) = baseline.weakness()
+            {
                 let message = format!("The contract of `{}` is also met by the body `{}`.", def.name, weakness.body);
                 let fix = "Say in @post what the result is, or say why not in @weak_ok.";
                 findings.push(warning(analysis.sources.diagnostic(def.at, Code::WeakContract, message, fix)));
@@ -130,13 +133,24 @@ fn shortfalls(analysis: &Analysis, proofs: &Proofs, strict: bool) -> Vec<Diagnos
         for obligation in &report.obligations {
             let Some(args) = &obligation.counterexample else { continue };
             let fix = "Mend the body, or the contract: keep the arguments out with a type or @pre, or list the kind in @throws.";
-            add(obligation.line.max(def.at.line), Code::Refuted, format!("`{}` on {args} breaks {obligation}.", def.name), fix);
+            add(
+                obligation.line.max(def.at.line),
+                Code::Refuted,
+                format!("`{}` on {args} breaks {obligation}.", def.name),
+                fix,
+            );
         }
         if strict && matches!(report.level, Level::Tested | Level::Asserted) {
             let open = report.obligations.iter().find(|it| it.status != Status::Proved && it.kind != Kind::Decreases);
-            let why = open.map(|open| format!("There is no proof of {open}.")).or(report.reason.clone()).unwrap_or_default();
+            let why =
+                open.map(|open| format!("There is no proof of {open}.")).or(report.reason.clone()).unwrap_or_default();
             let fix = "Add an @invariant, or strengthen a callee's contract. `llmol verify --obligations` lists what is open.";
-            add(open.map_or(def.at.line, |open| open.line), Code::Unproved, format!("`{}` is not verified. {why}", def.name), fix);
+            add(
+                open.map_or(def.at.line, |open| open.line),
+                Code::Unproved,
+                format!("`{}` is not verified. {why}", def.name),
+                fix,
+            );
         }
     }
     findings

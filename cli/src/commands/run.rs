@@ -82,7 +82,11 @@ pub fn run(
 
 pub fn engine(modules: &ModuleArgs, args: &RunArgs, program: &Path) -> Result<Engine, Fault> {
     let builder = limited_engine(&modules.access.config()?, &args.limits)?;
-    Ok(builder.module_root(files::module_root(modules, program)?).contracts(args.contracts.into()).require_proof(args.require_proof).build())
+    Ok(builder
+        .module_root(files::module_root(modules, program)?)
+        .contracts(args.contracts.into())
+        .require_proof(args.require_proof)
+        .build())
 }
 
 pub fn limited_engine(config: &Config, args: &LimitArgs) -> Result<Builder, Fault> {

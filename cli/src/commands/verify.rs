@@ -53,7 +53,9 @@ pub struct ReplayArtifactArgs {
 pub fn verify(args: &VerifyArgs, console: &mut Console) -> Result<Exit, Fault> {
     let &VerifyArgs { strict, trust_report, obligations, weakness_check, cdp, spec_coverage, .. } = args;
     let ProgramArgs { source: program, modules } = &args.program;
-    let same = |artifact: &Path| artifact.canonicalize().is_ok_and(|path| program.file.canonicalize().is_ok_and(|own| own == path));
+    let same = |artifact: &Path| {
+        artifact.canonicalize().is_ok_and(|path| program.file.canonicalize().is_ok_and(|own| own == path))
+    };
     if args.proof_artifact.as_deref().is_some_and(|artifact| files::is_stdin(&program.file) || same(artifact)) {
         let message = "A proof artifact is a second file, which names the file of its program.";
         return Err(Fault::usage(message, "Put the program in a file, and give --proof-artifact another path."));
@@ -109,49 +111,92 @@ fn summary(verification: &Verification) -> String {
     let defs = &verification.proofs.defs;
     let rows = defs.iter().map(|def| {
         let proved = def.obligations.iter().filter(|obligation| obligation.status == Status::Proved).count();
-        let worst = def.obligations.iter().filter(|it| it.status != Status::Proved).max_by_key(|it| it.status == Status::Refuted);
+        let worst = def
+            .obligations
+            .iter()
+            .filter(|it| it.status != Status::Proved)
+            .max_by_key(|it| it.status == Status::Refuted);
         let note = worst.map(|obligation| match &obligation.counterexample {
             Some(args) => format!("{args} breaks {obligation}"),
             None => format!("open: {obligation}, line {}", obligation.line),
         });
         let rests_on = (!def.rests_on.is_empty()).then(|| format!("rests on {}", joined(&def.rests_on)));
-        let (total, note) = (if def.total { ", total" } else { "" }, note.or(def.reason.clone()).or(rests_on).unwrap_or_default());
+        let (total, note) =
+            (if def.total { ", total" } else { "" }, note.or(def.reason.clone()).or(rests_on).unwrap_or_default());
         format!("{}\t{}{total}\t{proved}/{}\t{note}", def.name, def.level, def.obligations.len())
     });
     let mut text = table(["def\tlevel\tproved\t".to_owned()].into_iter().chain(rows));
     let mut section = |title: &str, rows: Option<Vec<String>>| {
         if let Some(rows) = rows {
-            let rows = if rows.is_empty() { "  none\n".to_owned() } else { table(rows.into_iter().map(|row| format!("  {row}"))) };
+            let rows = if rows.is_empty() {
+                "  none\n".to_owned()
+            } else {
+                table(rows.into_iter().map(|row| format!("  {row}")))
+            };
             let _ = write!(text, "\n{title}:\n{rows}");
         }
     };
-    section("Taken on trust", verification.trust_report.as_ref().map(|report| {
-        let rows = report.defs.iter().flat_map(|(name, trust)| {
-            let facts = [("@pre", joined(&trust.assumes)), ("effects", joined(&trust.effects)), ("sources", joined(&trust.sources)), ("@weak_ok", joined(&trust.weak_ok))];
-            facts.into_iter().filter(|(_, fact)| !fact.is_empty()).map(move |(what, fact)| format!("{name}\t{what}\t{fact}"))
-        });
-        rows.collect()
-    }));
-    section("Open obligations", verification.open_obligations.as_ref().map(|open| {
-        let rows = open.iter().map(|open| {
-            let additions = Vec::from_iter(open.closed_by.iter().map(|it| format!("add to {} the @post {}", it.def, it.post)));
-            format!("{}\tline {}\t{}\t{}", open.def, open.obligation.line, open.obligation, joined(&additions))
-        });
-        rows.collect()
-    }));
-    section("Met by a trivial body", verification.weak.as_ref().map(|weak| weak.iter().map(|(name, weakness)| format!("{name}\t{}", weakness.body)).collect()));
-    section("Wrong bodies ruled out", verification.cdp.as_ref().map(|cdp| {
-        let rows = cdp.iter().map(|(name, power)| {
-            let survivor = power.survivors.first().map(|it| format!("lets through {}, line {}", it.change, it.line));
-            format!("{name}\t{}/{}\t{}", power.ruled_out, power.wrong_bodies, survivor.unwrap_or_default())
-        });
-        rows.collect()
-    }));
-    section("Left out of contracts", verification.spec_coverage.as_ref().map(|coverage| {
-        coverage.gaps.iter().map(|gap| format!("{}\t{}", gap.def, joined(&gap.missing))).collect()
-    }));
+    section(
+        "Taken on trust",
+        verification.trust_report.as_ref().map(|report| {
+            let rows = report.defs.iter().flat_map(|(name, trust)| {
+                let facts = [
+                    ("@pre", joined(&trust.assumes)),
+                    ("effects", joined(&trust.effects)),
+                    ("sources", joined(&trust.sources)),
+                    ("@weak_ok", joined(&trust.weak_ok)),
+                ];
+                facts
+                    .into_iter()
+                    .filter(|(_, fact)| !fact.is_empty())
+                    .map(move |(what, fact)| format!("{name}\t{what}\t{fact}"))
+            });
+            rows.collect()
+        }),
+    );
+    section(
+        "Open obligations",
+        verification.open_obligations.as_ref().map(|open| {
+            let rows = open.iter().map(|open| {
+                let additions =
+                    Vec::from_iter(open.closed_by.iter().map(|it| format!("add to {} the @post {}", it.def, it.post)));
+                format!("{}\tline {}\t{}\t{}", open.def, open.obligation.line, open.obligation, joined(&additions))
+            });
+            rows.collect()
+        }),
+    );
+    section(
+        "Met by a trivial body",
+        verification
+            .weak
+            .as_ref()
+            .map(|weak| weak.iter().map(|(name, weakness)| format!("{name}\t{}", weakness.body)).collect()),
+    );
+    section(
+        "Wrong bodies ruled out",
+        verification.cdp.as_ref().map(|cdp| {
+            let rows = cdp.iter().map(|(name, power)| {
+                let survivor =
+                    power.survivors.first().map(|it| format!("lets through {}, line {}", it.change, it.line));
+                format!("{name}\t{}/{}\t{}", power.ruled_out, power.wrong_bodies, survivor.unwrap_or_default())
+            });
+            rows.collect()
+        }),
+    );
+    section(
+        "Left out of contracts",
+        verification
+            .spec_coverage
+            .as_ref()
+            .map(|coverage| coverage.gaps.iter().map(|gap| format!("{}\t{}", gap.def, joined(&gap.missing))).collect()),
+    );
     let counts = Level::ALL.map(|level| (defs.iter().filter(|def| def.level == level).count(), level));
-    let counts = Vec::from_iter(counts.iter().filter(|(count, _)| *count > 0).map(|(count, level)| format!("{count} {level}")));
+    let counts =
+        Vec::from_iter(counts.iter().filter(|(count, _)| *count > 0).map(|(count, level)| format!("{count} {level}")));
     let text = String::from_iter(text.lines().map(|line| line.trim_end().to_owned() + "\n"));
-    format!("{text}\n{} (Z3 {})", if defs.is_empty() { "no defs".to_owned() } else { joined(&counts) }, verification.solver)
+    format!(
+        "{text}\n{} (Z3 {})",
+        if defs.is_empty() { "no defs".to_owned() } else { joined(&counts) },
+        verification.solver
+    )
 }

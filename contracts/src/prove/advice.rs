@@ -50,10 +50,18 @@ impl Prover {
                 let clauses = callees.iter().flat_map(|&callee| {
                     kept.entry(callee).or_insert_with(|| self.clauses_kept_by(checked, callee)).clone()
                 });
-                let closed_by = self.closing(checked, id, obligation, clauses.collect()).into_iter().map(|(callee, post)| {
-                    StrongerContract { def: checked.defs[callee.0 as usize].name.to_string(), post: post.text.into() }
+                let closed_by =
+                    self.closing(checked, id, obligation, clauses.collect()).into_iter().map(|(callee, post)| {
+                        StrongerContract {
+                            def: checked.defs[callee.0 as usize].name.to_string(),
+                            post: post.text.into(),
+                        }
+                    });
+                open.push(OpenObligation {
+                    def: def.name.clone(),
+                    obligation: obligation.clone(),
+                    closed_by: closed_by.collect(),
                 });
-                open.push(OpenObligation { def: def.name.clone(), obligation: obligation.clone(), closed_by: closed_by.collect() });
             }
         }
         open
@@ -77,13 +85,24 @@ impl Prover {
         let is_kept = |addition: &Addition| {
             self.supposing(checked, callee, std::slice::from_ref(addition)).is_some_and(|all| all.iter().all(holds))
         };
-        self.threads.install(|| candidates(checked, callee).into_par_iter().map(|post| (callee, post)).filter(is_kept).collect())
+        self.threads.install(|| {
+            candidates(checked, callee).into_par_iter().map(|post| (callee, post)).filter(is_kept).collect()
+        })
     }
 
     /// As few of the additions as close the obligation, or none. The weakest come first and are kept longest.
-    fn closing(&self, checked: &Checked, id: DefId, wanted: &Obligation, mut additions: Vec<Addition>) -> Vec<Addition> {
-        let is_open = |it: &Obligation| it.status != Status::Proved && (it.kind, it.line, &it.clause) == (wanted.kind, wanted.line, &wanted.clause);
-        let closes = |additions: &[Addition]| self.supposing(checked, id, additions).is_some_and(|all| !all.iter().any(is_open));
+    fn closing(
+        &self,
+        checked: &Checked,
+        id: DefId,
+        wanted: &Obligation,
+        mut additions: Vec<Addition>,
+    ) -> Vec<Addition> {
+        let is_open = |it: &Obligation| {
+            it.status != Status::Proved && (it.kind, it.line, &it.clause) == (wanted.kind, wanted.line, &wanted.clause)
+        };
+        let closes =
+            |additions: &[Addition]| self.supposing(checked, id, additions).is_some_and(|all| !all.iter().any(is_open));
         if additions.is_empty() || !closes(&additions) {
             return Vec::new();
         }

@@ -16,14 +16,18 @@ impl CallGraph {
         let callees = Vec::from_iter(checked.defs.iter().map(|def| {
             let mut callees = Vec::new();
             let mut note = |call: &Call| callees.extend(methods_of(call));
-            unproved_exprs(def).chain(def.post.iter().map(|post| &post.expr)).for_each(|expr| calls_in(expr, &mut note));
+            unproved_exprs(def)
+                .chain(def.post.iter().map(|post| &post.expr))
+                .for_each(|expr| calls_in(expr, &mut note));
             calls_in_block(&def.body, &mut note);
             callees
         }));
         let mut graph = DiGraph::<(), ()>::new();
         let nodes = Vec::from_iter(callees.iter().map(|_| graph.add_node(())));
         for (&caller, callees) in nodes.iter().zip(&callees) {
-            graph.extend_with_edges(callees.iter().filter_map(as_def).map(|def| (caller, NodeIndex::new(def.0 as usize))));
+            graph.extend_with_edges(
+                callees.iter().filter_map(as_def).map(|def| (caller, NodeIndex::new(def.0 as usize))),
+            );
         }
         let (mut cycle, mut pure) = (vec![0; nodes.len()], vec![true; nodes.len()]);
         // Callees come before their callers.

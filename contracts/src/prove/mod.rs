@@ -20,9 +20,6 @@ mod verdict;
 use std::path::PathBuf;
 
 pub use advice::{OpenObligation, StrongerContract};
-pub use runs::refutes;
-pub use trust::{Trust, TrustReport};
-pub use unproven::drop_proved_checks;
 use encode::{Mode, Subject};
 use graph::CallGraph;
 use llmol_compiler::tree::{Checked, DefId};
@@ -30,7 +27,10 @@ use llmol_vm::Json;
 use proof::{BOUNDS, Proof};
 use rayon::prelude::*;
 pub use report::{DefReport, Kind, Level, Obligation, Report, Status};
+pub use runs::refutes;
 use smt::{Pool, Session, Strategy, Term, Terms};
+pub use trust::{Trust, TrustReport};
+pub use unproven::drop_proved_checks;
 use value::Values;
 use verdict::{Draft, judge_by_runs, undermined};
 
@@ -45,7 +45,8 @@ const STACK_BYTES: usize = 1 << 30;
 pub struct NoSolver(pub String);
 
 impl NoSolver {
-    pub const FIX: &str = "Install Z3 (`apt install z3` or `pip install z3-solver`), and put it on PATH or name it in LLMOL_Z3.";
+    pub const FIX: &str =
+        "Install Z3 (`apt install z3` or `pip install z3-solver`), and put it on PATH or name it in LLMOL_Z3.";
 }
 
 impl std::fmt::Display for NoSolver {
@@ -71,7 +72,9 @@ impl Prover {
     }
 
     pub fn at(solver: PathBuf) -> Result<Prover, NoSolver> {
-        let failed = |why: &dyn std::fmt::Display| NoSolver(format!("Nothing was proved, since the solver `{}` cannot be used: {why}.", solver.display()));
+        let failed = |why: &dyn std::fmt::Display| {
+            NoSolver(format!("Nothing was proved, since the solver `{}` cannot be used: {why}.", solver.display()))
+        };
         let pool = Pool::open(solver.clone()).map_err(|why| failed(&why))?;
         let threads = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().map_err(|why| failed(&why))?;
         Ok(Prover { pool, threads })
@@ -82,7 +85,13 @@ impl Prover {
         &self.pool.version
     }
 
-    fn about<T>(&self, checked: &Checked, graph: &CallGraph, id: DefId, work: impl for<'a> FnOnce(&'a Subject<'a>, Session<'a>) -> T) -> T {
+    fn about<T>(
+        &self,
+        checked: &Checked,
+        graph: &CallGraph,
+        id: DefId,
+        work: impl for<'a> FnOnce(&'a Subject<'a>, Session<'a>) -> T,
+    ) -> T {
         let t = Terms::new();
         let v = Values::new(&t, checked.types.clone());
         work(&Subject::new(checked, graph, id, &v), Session::new(&self.pool, &t))
@@ -99,7 +108,8 @@ impl Prover {
             false => Draft::unproved(checked, id, Level::Unspecified),
         };
         self.threads.install(|| {
-            let mut drafts: Vec<_> = (0..checked.defs.len() as u32).into_par_iter().with_max_len(1).map(DefId).map(draft).collect();
+            let mut drafts: Vec<_> =
+                (0..checked.defs.len() as u32).into_par_iter().with_max_len(1).map(DefId).map(draft).collect();
             let fallen = undermined(&drafts, |report| report.level == Level::Verified);
             let demote = |(at, cause): (usize, usize)| {
                 let mut report = drafts[at].report.clone();
@@ -145,7 +155,11 @@ impl Prover {
                         let Some(args) = model::example(&mut session, subject, claim, Strategy::Quick).1 else { break };
                         found.extend(Some(args.json()).filter(|args| !found.contains(args)));
                         let Datum::Object(named) = &args else { break };
-                        let same = subject.params.iter().zip(named).map(|(&param, (_, datum))| model::resembles(subject.v, param, datum));
+                        let same = subject
+                            .params
+                            .iter()
+                            .zip(named)
+                            .map(|(&param, (_, datum))| model::resembles(subject.v, param, datum));
                         claim = session.t.and([claim, session.t.not(session.t.and(same))]);
                     }
                 }
@@ -154,4 +168,3 @@ impl Prover {
         })
     }
 }
-

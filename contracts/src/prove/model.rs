@@ -17,7 +17,8 @@ const MAX_DEPTH: u32 = 12;
 /// Arguments for which the claim may hold, if the solver finds any. The answer is about the claim itself.
 pub fn example(session: &mut Session, subject: &Subject, claim: Term, strategy: Strategy) -> (Answer, Option<Datum>) {
     let t = session.t;
-    let is_count = |&term: &Term| matches!(t.node(term).op, Op::View(View::Length | View::Size)) && t.node(term).free == 0;
+    let is_count =
+        |&term: &Term| matches!(t.node(term).op, Op::View(View::Length | View::Size)) && t.node(term).free == 0;
     let counts = Vec::from_iter(t.cone(&[claim], |_, _| true).into_iter().filter(is_count));
     let up_to = |most: u32| t.and(counts.iter().map(|&count| t.le(count, t.int(most))).chain([claim]));
     let mut claims = vec![up_to(SMALL), up_to(MAX_VALUES as u32 / 4), claim];
@@ -34,7 +35,9 @@ pub fn example(session: &mut Session, subject: &Subject, claim: Term, strategy: 
 
 fn arguments(session: &mut Session, subject: &Subject, claim: Term) -> Option<Datum> {
     let t = session.t;
-    let ground = Vec::from_iter(t.cone(&[claim], |_, _| true).into_iter().map(|term| t.node(term)).filter(|node| node.free == 0));
+    let ground = Vec::from_iter(
+        t.cone(&[claim], |_, _| true).into_iter().map(|term| t.node(term)).filter(|node| node.free == 0),
+    );
     let keys = ground.iter().filter(|node| node.op == Op::View(View::Has)).map(|node| (node.args[0], node.args[1]));
     let sized = ground.iter().filter(|node| node.op == Op::View(View::Size)).map(|node| node.args[0]);
     let mut reader = Reader { session, v: subject.v, keys: keys.collect(), sized: sized.collect(), left: MAX_VALUES };
@@ -71,7 +74,11 @@ impl Reader<'_, '_> {
         let (t, v) = (self.v.t, self.v);
         self.left = self.left.checked_sub(1)?;
         let tags = Vec::from_iter(value.possible_tags());
-        let asked = if tags.len() > 1 && depth > 0 { Vec::from_iter(tags.iter().map(|&tag| value.is(tag))) } else { Vec::new() };
+        let asked = if tags.len() > 1 && depth > 0 {
+            Vec::from_iter(tags.iter().map(|&tag| value.is(tag)))
+        } else {
+            Vec::new()
+        };
         let tag = *tags.get(self.session.values(&asked)?.iter().position(Sexp::is_true).unwrap_or(0))?;
         Some(match tag {
             Tag::Null => Datum::Null,
@@ -95,7 +102,9 @@ impl Reader<'_, '_> {
         if let ObjectForm::Unknown(ty) = object.form
             && let Type::Record(fields) = v.resolved(ty)
         {
-            entries.extend(fields.iter().filter(|field| !field.optional).map(|field| (field.key.to_string(), t.text(&field.key))));
+            entries.extend(
+                fields.iter().filter(|field| !field.optional).map(|field| (field.key.to_string(), t.text(&field.key))),
+            );
         }
         let is_held = |&(owner, key): &(Term, Term)| t.and([t.eq(owner, object.handle), v.field(id, key).0]);
         let held = self.session.values(&Vec::from_iter(self.keys.iter().map(is_held)))?;
@@ -128,9 +137,10 @@ pub fn resembles(v: &Values, value: Value, datum: &Datum) -> Term {
             let alike = items.iter().zip(0..).map(|(item, at)| resembles(v, v.item(value.array, t.int(at)), item));
             (Tag::Array, t.and(alike.chain([t.eq(v.array(value.array).len, t.int(items.len()))])))
         }
-        Datum::Object(entries) => {
-            (Tag::Object, t.and(entries.iter().map(|(key, item)| resembles(v, v.field(value.object, t.text(key)).1, item))))
-        }
+        Datum::Object(entries) => (
+            Tag::Object,
+            t.and(entries.iter().map(|(key, item)| resembles(v, v.field(value.object, t.text(key)).1, item))),
+        ),
     };
     t.and([value.is(tag), content])
 }

@@ -8,7 +8,7 @@ use super::encode::{About, Encoding, Mode, Subject};
 use super::infer::{linear_invariants, spacer_guesses, surviving};
 use super::model::example;
 use super::runs::Runs;
-use super::smt::{Answer, Session, Sexp, Strategy, Term};
+use super::smt::{Answer, Op, Session, Sexp, Sort, Strategy, Term};
 use super::{Kind, Obligation, Status};
 
 /// Ever longer runs in which to look for a counterexample.
@@ -42,7 +42,8 @@ impl<'a> Proof<'a> {
     pub fn new(subject: &'a Subject<'a>, session: Session<'a>) -> Option<Proof<'a>> {
         let (encoding, runs) = (subject.encode(Mode::Proof { guess: false })?, Runs::new(subject.checked, subject.id));
         let (obligations, open) = (BTreeMap::new(), BTreeMap::new());
-        let mut proof = Proof { subject, session, runs, encoding, known: Term::TRUE, has_inferred: false, obligations, open };
+        let mut proof =
+            Proof { subject, session, runs, encoding, known: Term::TRUE, has_inferred: false, obligations, open };
         proof.gather();
         Some(proof)
     }
@@ -60,7 +61,11 @@ impl<'a> Proof<'a> {
                 kind: *kind,
                 clause: clause.clone(),
                 line: *line,
-                source: if let About::Clause(clause) = site.about { clause.source.as_deref().map(str::to_owned) } else { None },
+                source: if let About::Clause(clause) = site.about {
+                    clause.source.as_deref().map(str::to_owned)
+                } else {
+                    None
+                },
                 status: Status::Proved,
                 counterexample: None,
             });
@@ -91,14 +96,14 @@ impl<'a> Proof<'a> {
     }
 
     /// Asks about all that is open at once. A model shows which obligations to set aside before asking again.
-    fn discharge(&mut self) {
+    fn discharge(&mut self, strategy: Strategy) {
         let (t, mut hopeful) = (self.session.t, self.open.clone());
         while hopeful.len() > 1 {
             let (before, cases) = (hopeful.len(), Vec::from_iter(hopeful.values().copied()));
             // A flag for each, since a model cannot say whether a formula with a quantifier holds.
-            let flags = Vec::from_iter(cases.iter().map(|_| t.fresh(super::smt::Sort::Bool)));
+            let flags = Vec::from_iter(cases.iter().map(|_| t.fresh(Sort::Bool)));
             let flagged = t.and(flags.iter().zip(cases).map(|(&flag, broken)| t.implies(flag, broken)));
-            match self.session.check(t.and([self.known, flagged, t.or(flags.iter().copied())]), Strategy::Quick) {
+            match self.session.check(t.and([self.known, flagged, t.or(flags.iter().copied())]), strategy) {
                 Answer::Unsat => return self.open.retain(|key, _| !hopeful.contains_key(key)),
                 Answer::Unknown => break,
                 Answer::Sat | Answer::Open => {
@@ -111,7 +116,7 @@ impl<'a> Proof<'a> {
             }
         }
         for (key, broken) in hopeful {
-            if self.session.check(t.and([self.known, broken]), Strategy::Quick) == Answer::Unsat {
+            if self.session.check(t.and([self.known, broken]), strategy) == Answer::Unsat {
                 self.open.remove(&key);
             }
         }
@@ -141,7 +146,7 @@ impl<'a> Proof<'a> {
     fn learn(&mut self, invariants: Term) {
         if invariants != Term::TRUE {
             self.known = self.session.t.and([self.known, invariants]);
-            self.discharge();
+            self.discharge(Strategy::Quick);
         }
     }
 
@@ -181,6 +186,14 @@ impl<'a> Proof<'a> {
         }
     }
 
+    /// The solver can be slow to find that a claim about products is false, where a few runs show it at once.
+    fn test_if_nonlinear(&mut self) {
+        let t = self.session.t;
+        if t.cone(&[self.any_open()], |_, _| true).into_iter().any(|term| t.node(term).op == Op::Theory("*")) {
+            self.runs.test();
+        }
+    }
+
     /// Looks for a counterexample among the runs within a bound.
     fn search(&mut self, bound: Mode) {
         let Some(encoding) = self.subject.encode(bound) else { return };
@@ -193,8 +206,7 @@ impl<'a> Proof<'a> {
     /// Proves what can be proved. With `refutes`, it also looks for counterexamples, and stops at the first.
     pub fn decide(&mut self, refutes: bool) {
         type Step<'a> = (bool, fn(&mut Proof<'a>));
-        let steps: [Step<'a>; 11] = [
-            (false, Proof::discharge),
+        let steps: [Step<'a>; 10] = [
             (true, |proof| proof.examine(Strategy::Quick)),
             (false, Proof::infer),
             (true, |proof| _ = proof.runs.test()),
@@ -206,6 +218,10 @@ impl<'a> Proof<'a> {
             (true, |proof| proof.search(BOUNDS[1])),
             (true, |proof| proof.search(BOUNDS[2])),
         ];
+        if refutes {
+            self.test_if_nonlinear();
+        }
+        self.discharge(if self.runs.is_refuted() { Strategy::Linear } else { Strategy::Quick });
         for (is_refutation, step) in steps {
             if !self.is_settled() && (!is_refutation || refutes && !self.holds()) {
                 step(self);
@@ -215,7 +231,7 @@ impl<'a> Proof<'a> {
 
     /// Proves what takes no more than linear invariants.
     pub fn try_quickly(&mut self) {
-        self.discharge();
+        self.discharge(Strategy::Quick);
         if !self.is_settled() {
             self.infer();
         }
@@ -244,7 +260,9 @@ impl<'a> Proof<'a> {
             self.runs.test();
         }
         for bound in BOUNDS {
-            if !self.runs.returned && let Some(encoding) = self.subject.encode(bound) {
+            if !self.runs.returned
+                && let Some(encoding) = self.subject.encode(bound)
+            {
                 self.try_example(encoding.returns, Strategy::Thorough);
             }
         }
@@ -252,7 +270,9 @@ impl<'a> Proof<'a> {
             return None;
         }
         if !self.runs.admitted {
-            return Some("No arguments were found that pass its types and @pre. An entry in @examples would show some.");
+            return Some(
+                "No arguments were found that pass its types and @pre. An entry in @examples would show some.",
+            );
         }
         if !self.has_inferred {
             self.infer_linear(self.encoding.returns);
@@ -266,6 +286,9 @@ impl<'a> Proof<'a> {
 
     pub fn obligations(&self) -> Vec<Obligation> {
         let status = |key| if self.open.contains_key(key) { Status::Unknown } else { Status::Proved };
-        self.obligations.iter().map(|(key, obligation)| Obligation { status: status(key), ..obligation.clone() }).collect()
+        self.obligations
+            .iter()
+            .map(|(key, obligation)| Obligation { status: status(key), ..obligation.clone() })
+            .collect()
     }
 }

@@ -41,7 +41,17 @@ pub struct Runs<'a> {
 impl<'a> Runs<'a> {
     pub fn new(checked: &'a Checked, id: DefId) -> Runs<'a> {
         let (subject, counterexamples) = (OnceCell::new(), Vec::new());
-        Runs { checked, id, subject, admitted: false, returned: false, needs_world: false, counterexamples, tested: None, is_patient: true }
+        Runs {
+            checked,
+            id,
+            subject,
+            admitted: false,
+            returned: false,
+            needs_world: false,
+            counterexamples,
+            tested: None,
+            is_patient: true,
+        }
     }
 
     fn subject(&self) -> Option<&Subject> {
@@ -77,20 +87,27 @@ impl<'a> Runs<'a> {
 
     /// Whether these pass the def's types and `@pre`, however long its body takes.
     pub fn knock(&mut self, args: &Datum) {
-        let door = |subject: &Subject| subject.executor.admits(crate::testing::subject::SUBJECT, &args.json(), &Json::null());
+        let door =
+            |subject: &Subject| subject.executor.admits(crate::testing::subject::SUBJECT, &args.json(), &Json::null());
         self.admitted = self.admitted || self.subject().is_some_and(door);
     }
 
     fn confirm(&mut self, args: Datum, breach: Breach) {
-        let is_same = |a: &Breach, b: &Breach| (&a.contract, &a.error.kind, a.line, a.entry_line) == (&b.contract, &b.error.kind, b.line, b.entry_line);
-        let Some(subject) = self.subject().filter(|_| !self.counterexamples.iter().any(|(_, old)| is_same(old, &breach) && old.clause == breach.clause)) else {
+        let is_same = |a: &Breach, b: &Breach| {
+            (&a.contract, &a.error.kind, a.line, a.entry_line) == (&b.contract, &b.error.kind, b.line, b.entry_line)
+        };
+        let Some(subject) = self.subject().filter(|_| {
+            !self.counterexamples.iter().any(|(_, old)| is_same(old, &breach) && old.clause == breach.clause)
+        }) else {
             return;
         };
         let (mut best, mut runs) = ((args.json(), breach), 0);
         shrink::shrink(args, |smaller| {
             runs += 1;
             match subject.run(&smaller.json(), &Json::null(), 0).0 {
-                Outcome::Broke(breach) if is_same(&breach, &best.1) && (breach.contract == "assert" || breach.clause == best.1.clause) => {
+                Outcome::Broke(breach)
+                    if is_same(&breach, &best.1) && (breach.contract == "assert" || breach.clause == best.1.clause) =>
+                {
                     best = (smaller.json(), *breach);
                     Some(true)
                 }
@@ -110,12 +127,18 @@ impl<'a> Runs<'a> {
     /// Runs the property test, once, and says whether it passed.
     pub fn test(&mut self) -> bool {
         if self.tested.is_none() {
-            let Some((report, cases)) = self.subject().map(|subject| property::test(subject, &Options::default(), None)) else {
+            let Some((report, cases)) =
+                self.subject().map(|subject| property::test(subject, &Options::default(), None))
+            else {
                 return false;
             };
             self.tested = Some(report.status == Verdict::Passed);
             cases.iter().for_each(|case| self.note(&case.outcome));
-            report.counterexample.and_then(|found| Datum::read(&found.args)).into_iter().for_each(|args| self.attempt(args));
+            report
+                .counterexample
+                .and_then(|found| Datum::read(&found.args))
+                .into_iter()
+                .for_each(|args| self.attempt(args));
         }
         self.tested == Some(true)
     }

@@ -36,7 +36,11 @@ impl TrustReport {
     pub fn new(checked: &Checked, report: &Report) -> TrustReport {
         let mut levels = BTreeMap::<_, Vec<_>>::new();
         report.defs.iter().for_each(|def| levels.entry(def.level).or_default().push(def.name.clone()));
-        let defs = checked.defs.iter().zip(&report.defs).map(|(def, report)| (report.name.clone(), trust(checked, def, report)));
+        let defs = checked
+            .defs
+            .iter()
+            .zip(&report.defs)
+            .map(|(def, report)| (report.name.clone(), trust(checked, def, report)));
         TrustReport { levels, defs: defs.collect() }
     }
 }

@@ -18,7 +18,8 @@ pub struct Draft {
 impl Draft {
     pub fn unproved(checked: &Checked, id: DefId, level: Level) -> Draft {
         let name = checked.defs[id.0 as usize].name.to_string();
-        let report = DefReport { name, level, total: false, rests_on: Vec::new(), obligations: Vec::new(), reason: None };
+        let report =
+            DefReport { name, level, total: false, rests_on: Vec::new(), obligations: Vec::new(), reason: None };
         Draft { report, rests_on: Vec::new() }
     }
 
@@ -81,14 +82,26 @@ fn blame(report: &mut DefReport, args: &Json, breach: &Breach) {
         };
         obligation.status != Status::Proved && kinds.contains(&obligation.kind) && is_same_text
     };
-    let nearness = |obligation: &Obligation| (obligation.line != breach.entry_line, obligation.status == Status::Refuted);
-    let blamed = report.obligations.iter_mut().filter(|obligation| is_meant(obligation)).min_by_key(|obligation| nearness(obligation));
+    let nearness =
+        |obligation: &Obligation| (obligation.line != breach.entry_line, obligation.status == Status::Refuted);
+    let blamed = report
+        .obligations
+        .iter_mut()
+        .filter(|obligation| is_meant(obligation))
+        .min_by_key(|obligation| nearness(obligation));
     let (status, counterexample) = (Status::Refuted, Some(args.clone()));
     match blamed {
         Some(obligation) => (obligation.status, obligation.counterexample) = (status, counterexample),
         None => {
             let (clause, source) = (breach.error.message.clone(), breach.source.clone());
-            report.obligations.push(Obligation { kind: Kind::Throws, clause, line: breach.entry_line, source, status, counterexample });
+            report.obligations.push(Obligation {
+                kind: Kind::Throws,
+                clause,
+                line: breach.entry_line,
+                source,
+                status,
+                counterexample,
+            });
         }
     }
 }

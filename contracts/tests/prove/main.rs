@@ -9,7 +9,8 @@ use llmol_compiler::{Catalogue, NoModules, Source};
 use llmol_contracts::prove::{Level, NoSolver, Prover, drop_proved_checks};
 use serde_json::{Value, json};
 
-static PROVER: LazyLock<Prover> = LazyLock::new(|| Prover::find().unwrap_or_else(|why| panic!("{why} {}", NoSolver::FIX)));
+static PROVER: LazyLock<Prover> =
+    LazyLock::new(|| Prover::find().unwrap_or_else(|why| panic!("{why} {}", NoSolver::FIX)));
 
 fn checked(text: &str) -> Checked {
     let analysis = llmol_compiler::check(Source::new("test.jsonl", text), &Catalogue::default(), &NoModules);
@@ -18,14 +19,18 @@ fn checked(text: &str) -> Checked {
 }
 
 fn def(name: &str, params: Value, post: &str, body: Value) -> String {
-    json!({"op": "def", "name": name, "params": params, "@hint": {"intent": "Test."}, "@post": post, "body": body}).to_string() + "\n"
+    json!({"op": "def", "name": name, "params": params, "@hint": {"intent": "Test."}, "@post": post, "body": body})
+        .to_string()
+        + "\n"
 }
 
 fn assert_verdicts(text: &str) {
     let checked = checked(text);
     let wrong = checked.defs.iter().zip(PROVER.verify(&checked).defs).filter_map(|(def, report)| {
-        let found = Vec::from_iter([report.level.to_string()].into_iter().chain(report.total.then(|| "total".to_owned())));
-        (def.hint.decode::<Value>().unwrap()["tags"] != json!(found)).then(|| format!("{}: {}", def.name, json!(report)))
+        let found =
+            Vec::from_iter([report.level.to_string()].into_iter().chain(report.total.then(|| "total".to_owned())));
+        (def.hint.decode::<Value>().unwrap()["tags"] != json!(found))
+            .then(|| format!("{}: {}", def.name, json!(report)))
     });
     assert_eq!(Vec::from_iter(wrong).join("\n"), "");
 }
@@ -46,7 +51,8 @@ fn a_hundred_ifs_in_a_row() {
     let mut body = vec![json!({"op": "let", "name": "n", "value": 0, "mut": true})];
     body.extend((0..100).map(step).chain([json!({"op": "return", "value": "$n"})]));
     let params = json!([{"name": "xs", "@type": "array<bool>"}]);
-    let text = def("right", params.clone(), "result <= 100", json!(body)) + &def("wrong", params, "result < 100", json!(body));
+    let text =
+        def("right", params.clone(), "result <= 100", json!(body)) + &def("wrong", params, "result < 100", json!(body));
     let levels = PROVER.verify(&checked(&text)).defs.into_iter().map(|def| def.level);
     assert_eq!(Vec::from_iter(levels), [Level::Verified, Level::Refuted]);
 }
@@ -55,10 +61,14 @@ fn a_hundred_ifs_in_a_row() {
 fn only_proved_checks_are_dropped() {
     let guarded = |name: &str, value: &str| {
         let params = json!([{"name": "n", "@type": "int"}]);
-        def(name, params, "result > 0", json!([{"op": "return", "value": value}])).replace("\"@post\"", "\"@pre\":\"n > 0\",\"@post\"")
+        def(name, params, "result > 0", json!([{"op": "return", "value": value}]))
+            .replace("\"@post\"", "\"@pre\":\"n > 0\",\"@post\"")
     };
     let defs = [("inner", "$n"), ("outer", "${local.inner(n)}"), ("shared", "$n"), ("wrong", "${local.shared(n - 1)}")];
-    let mut checked = checked(&(defs.map(|(name, value)| guarded(name, value)).concat() + r#"{"op":"return","value":"${local.outer(input)}"}"#));
+    let mut checked = checked(
+        &(defs.map(|(name, value)| guarded(name, value)).concat()
+            + r#"{"op":"return","value":"${local.outer(input)}"}"#),
+    );
     let report = PROVER.verify(&checked);
     drop_proved_checks(&mut checked, &report);
     let left = checked.defs.iter().map(|def| (def.pre.len(), def.post.len()));

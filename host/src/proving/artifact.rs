@@ -120,10 +120,15 @@ impl Def {
             return Some(format!("its level, total and rests_on are recorded as {then}, but are {now}"));
         }
         let claims = |def: &Def| {
-            BTreeSet::from_iter(def.obligations.iter().map(|it| json(&(it.kind, &it.clause, it.line, it.status, it.counterexample.is_some()))))
+            BTreeSet::from_iter(
+                def.obligations
+                    .iter()
+                    .map(|it| json(&(it.kind, &it.clause, it.line, it.status, it.counterexample.is_some()))),
+            )
         };
         let (then, now) = (claims(self), claims(now));
-        let gone = then.difference(&now).next().map(|claim| format!("the recorded obligation {claim} does not come out so"));
+        let gone =
+            then.difference(&now).next().map(|claim| format!("the recorded obligation {claim} does not come out so"));
         gone.or_else(|| Some(format!("the obligation {} is not recorded", now.difference(&then).next()?)))
     }
 }
@@ -135,10 +140,16 @@ impl Engine {
         let (now, checked) = (Artifact::new(&verification, String::new()), self.analyse(source).checked);
         let mut mismatches = Vec::new();
         if now.sha256.len() != artifact.sha256.len() {
-            mismatches.push(format!("{} sources are recorded, but there are {}.", artifact.sha256.len(), now.sha256.len()));
+            mismatches.push(format!(
+                "{} sources are recorded, but there are {}.",
+                artifact.sha256.len(),
+                now.sha256.len()
+            ));
         }
         let digests = verification.report.sources().zip(now.sha256.iter().zip(&artifact.sha256));
-        mismatches.extend(digests.filter(|(_, (now, then))| now != then).map(|(source, _)| format!("{} has changed.", source.name)));
+        mismatches.extend(
+            digests.filter(|(_, (now, then))| now != then).map(|(source, _)| format!("{} has changed.", source.name)),
+        );
         for name in BTreeSet::from_iter(artifact.defs.keys().chain(now.defs.keys())) {
             let id = checked.defs.iter().position(|def| *def.name == **name).map(|at| DefId(at as u32));
             let difference = match (artifact.defs.get(name), now.defs.get(name).zip(id)) {

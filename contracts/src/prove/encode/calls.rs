@@ -121,7 +121,9 @@ impl<'a> Encoder<'a> {
     }
 
     fn fill_defaults(&self, signature: &Signature, arguments: &mut Arguments) {
-        for (at, param) in signature.params.iter().enumerate().filter(|&(at, _)| arguments.given(at).is_none()).collect::<Vec<_>>() {
+        for (at, param) in
+            signature.params.iter().enumerate().filter(|&(at, _)| arguments.given(at).is_none()).collect::<Vec<_>>()
+        {
             let default = match param.default.as_ref().and_then(|default| default.decode().ok()) {
                 None | Some(serde_json::Value::Null) => Value::NULL,
                 Some(serde_json::Value::String(text)) => Value::text(self.text(&text)),
@@ -141,11 +143,12 @@ impl<'a> Encoder<'a> {
         }
         let follows = self.call_depth < deepest;
         self.call_depth += 1;
-        let values = Vec::from_iter(def.params.iter().enumerate().map(|(at, param)| match (given.given(at), &param.default) {
-            (Some(key), _) => key.value,
-            (None, Some(default)) if follows => self.expr(default),
-            (None, _) => self.v.fresh(Types::ANY),
-        }));
+        let values =
+            Vec::from_iter(def.params.iter().enumerate().map(|(at, param)| match (given.given(at), &param.default) {
+                (Some(key), _) => key.value,
+                (None, Some(default)) if follows => self.expr(default),
+                (None, _) => self.v.fresh(Types::ANY),
+            }));
         let (env, raised) = (self.path.env.clone(), self.raised.len());
         let result = if !follows {
             self.oblige(Kind::Pre, self.t.fresh(Sort::Bool));

@@ -18,7 +18,10 @@ impl<'a> Encoder<'a> {
                 self.require_declared_types(signature, arguments);
                 if method == Sleep {
                     let ms = arguments.value(0);
-                    self.may_raise(Kind::Throws, t.or([v.less(ms, Value::int(Term::ZERO)), t.not(self.is_moderate(ms))]));
+                    self.may_raise(
+                        Kind::Throws,
+                        t.or([v.less(ms, Value::int(Term::ZERO)), t.not(self.is_moderate(ms))]),
+                    );
                 }
                 return v.fresh(v.parsed(&signature.result));
             }

@@ -173,7 +173,8 @@ impl<'a> Encoder<'a> {
             }
             Expr::Call(call) => {
                 let arguments = self.arguments(call);
-                return self.quantify(call.callee == Callee::Builtin(Builtin::HigherOrder(HigherOrder::All)), &arguments);
+                return self
+                    .quantify(call.callee == Callee::Builtin(Builtin::HigherOrder(HigherOrder::All)), &arguments);
             }
             _ => unreachable!("nothing else is quantified"),
         };
@@ -196,7 +197,11 @@ impl<'a> Encoder<'a> {
         let (a, b) = (first_path.alive, second_path.alive);
         let alive = if (a, b) == (fork.yes, fork.no) { before.alive } else { self.t.or([a, b]) };
         self.merge(cond, alive, first_path, second_path);
-        self.v.choose(if a == Term::FALSE || b == Term::FALSE { self.t.bool(b == Term::FALSE) } else { cond }, first, second)
+        self.v.choose(
+            if a == Term::FALSE || b == Term::FALSE { self.t.bool(b == Term::FALSE) } else { cond },
+            first,
+            second,
+        )
     }
 
     pub(super) fn key(&mut self, key: &'a Expr) -> Key {
@@ -225,11 +230,16 @@ impl<'a> Encoder<'a> {
             };
             let is_null = container.is(Tag::Null);
             // Only the first step's key is evaluated before its container is found to be null.
-            let key = (at == 0 && matches!(chain, Expr::Chain(_, all) if all.len() == steps.len())).then(|| self.key(&step.key));
-            return self.branch(self.fork_on(is_null), |_| Value::NULL, |e| {
-                let key = key.unwrap_or_else(|| e.key(&step.key));
-                rest(e, key)
-            });
+            let key = (at == 0 && matches!(chain, Expr::Chain(_, all) if all.len() == steps.len()))
+                .then(|| self.key(&step.key));
+            return self.branch(
+                self.fork_on(is_null),
+                |_| Value::NULL,
+                |e| {
+                    let key = key.unwrap_or_else(|| e.key(&step.key));
+                    rest(e, key)
+                },
+            );
         }
         container
     }
@@ -254,11 +264,18 @@ impl<'a> Encoder<'a> {
             match tag {
                 Tag::Object => v.field(container.object, key.value.text),
                 Tag::Array => (t.within(at, Term::ZERO, len), v.item(container.array, at)),
-                _ => (t.within(at, Term::ZERO, len), Value::text(t.theory("str.at", Sort::String, &[container.text, at]))),
+                _ => (
+                    t.within(at, Term::ZERO, len),
+                    Value::text(t.theory("str.at", Sort::String, &[container.text, at])),
+                ),
             }
         };
-        let cases = container.possible_tags().filter(|&tag| wanted(tag) != Term::FALSE).map(|tag| (container.is(tag), find(tag)));
-        let either = |(_, (rest_has, rest)), (is, (has, value))| (is, (t.ite(is, has, rest_has), v.choose(is, value, rest)));
+        let cases = container
+            .possible_tags()
+            .filter(|&tag| wanted(tag) != Term::FALSE)
+            .map(|tag| (container.is(tag), find(tag)));
+        let either =
+            |(_, (rest_has, rest)), (is, (has, value))| (is, (t.ite(is, has, rest_has), v.choose(is, value, rest)));
         cases.reduce(either).map_or((Term::FALSE, Value::NEVER), |(_, found)| found)
     }
 
@@ -271,7 +288,9 @@ impl<'a> Encoder<'a> {
     pub(super) fn require_present(&mut self, container: Value, key: Key, has: Term) {
         let t = self.t;
         let is_key = if key.value.may_be(Tag::Int) { container.is(Tag::Object) } else { Term::TRUE };
-        for (applies, kind, error) in [(is_key, Kind::Key, "MissingKey"), (t.not(is_key), Kind::Index, "IndexOutOfRange")] {
+        for (applies, kind, error) in
+            [(is_key, Kind::Key, "MissingKey"), (t.not(is_key), Kind::Index, "IndexOutOfRange")]
+        {
             if applies != Term::FALSE {
                 self.raise_if(kind, self.text(error), t.and([applies, t.not(has)]));
             }

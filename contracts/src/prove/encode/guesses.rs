@@ -52,14 +52,22 @@ fn quantifiers<'a>(expr: &'a Expr, claims: &mut Vec<Claim<'a>>) {
         Expr::Call(call) if let Callee::Builtin(Builtin::HigherOrder(method)) = call.callee => {
             matches!(method, HigherOrder::All | HigherOrder::Any).then_some(method == HigherOrder::All)
         }
-        Expr::Call(call) if matches!(call.callee, Callee::Builtin(method) if method.name() == "core.contains") => Some(false),
+        Expr::Call(call) if matches!(call.callee, Callee::Builtin(method) if method.name() == "core.contains") => {
+            Some(false)
+        }
         _ => return expr.for_each_child(|child| quantifiers(child, claims)),
     };
     claims.extend(claim.map(|truth| (expr, truth)).filter(|claim| !claims.contains(claim)));
 }
 
 impl<'a> Encoder<'a> {
-    pub(super) fn guesses(&mut self, repeat: Loop<'a>, assigned: &[VarId], paths: [&Path; 3], passes: Term) -> Vec<Guess> {
+    pub(super) fn guesses(
+        &mut self,
+        repeat: Loop<'a>,
+        assigned: &[VarId],
+        paths: [&Path; 3],
+        passes: Term,
+    ) -> Vec<Guess> {
         let (t, def, [_, head, back]) = (self.t, self.subject.def(), paths);
         if back.alive == Term::FALSE {
             return Vec::new();
@@ -71,7 +79,9 @@ impl<'a> Encoder<'a> {
                 progress.extend([Progress::From(start), Progress::From(t.sub(start, Term::ONE))]);
             }
             Some(_) => progress.push(Progress::Passes),
-            None => progress.extend(assigned.iter().filter(|var| head.env[var].must_be(Tag::Int)).map(|&var| Progress::Counter(var))),
+            None => progress.extend(
+                assigned.iter().filter(|var| head.env[var].must_be(Tag::Int)).map(|&var| Progress::Counter(var)),
+            ),
         }
         let (mut claims, mut asserted) = (Vec::new(), Vec::new());
         def.post.iter().for_each(|post| conjuncts(&post.expr, &mut claims));
@@ -87,7 +97,8 @@ impl<'a> Encoder<'a> {
         claims.retain(|(expr, _)| defs_called_in(expr).is_empty());
         let saved = self.path.clone();
         for (expr, truth) in claims {
-            let results = if expr.reads(def.result) { assigned.iter().copied().map(Some).collect() } else { vec![None] };
+            let results =
+                if expr.reads(def.result) { assigned.iter().copied().map(Some).collect() } else { vec![None] };
             let read = Vec::from_iter(def.params.iter().map(|param| param.var).filter(|&param| expr.reads(param)));
             let cuts = progress.iter().flat_map(|&progress| match progress {
                 Progress::Whole => vec![(progress, None)],

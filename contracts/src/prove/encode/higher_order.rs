@@ -102,8 +102,10 @@ impl<'a> Encoder<'a> {
             HigherOrder::Map => self.map(applied),
             HigherOrder::Filter => {
                 self.visit(applied, |e, at| e.test(applied, at));
-                let kept = self.selected(items, t.fresh(Sort::Handle), |e, _, from| e.aside(|e| e.test(applied, from).yes));
-                let none_lost = self.before(applied, len, |e, at| t.or([e.test(applied, at).no, e.is_selected(kept, at)]));
+                let kept =
+                    self.selected(items, t.fresh(Sort::Handle), |e, _, from| e.aside(|e| e.test(applied, from).yes));
+                let none_lost =
+                    self.before(applied, len, |e, at| t.or([e.test(applied, at).no, e.is_selected(kept, at)]));
                 self.assume(none_lost);
                 Value::array(kept)
             }
@@ -143,7 +145,8 @@ impl<'a> Encoder<'a> {
         let count = match (test, self.v.width.get()) {
             (Some(_), Some(width)) => {
                 self.assume(t.le(len, t.int(width)));
-                let counted = (0..width).map(|at| t.and([t.lt(t.int(at), len), cond_at(self, t.int(at)).unwrap_or(Term::FALSE)]));
+                let counted =
+                    (0..width).map(|at| t.and([t.lt(t.int(at), len), cond_at(self, t.int(at)).unwrap_or(Term::FALSE)]));
                 return t.combine(counted.map(|cond| (1.into(), one_if(cond))));
             }
             (Some(test), None) if t.bound().is_empty() => {
@@ -165,7 +168,8 @@ impl<'a> Encoder<'a> {
 
     /// Whether testing an item twice gives the very same condition, so that no unknown is made on the way.
     fn is_repeatable(&mut self, applied: Applied<'a>) -> bool {
-        let [first, second] = [(); 2].map(|()| self.t.binding(Sort::Int, |at| self.aside(|e| e.test(applied, at).cond)));
+        let [first, second] =
+            [(); 2].map(|()| self.t.binding(Sort::Int, |at| self.aside(|e| e.test(applied, at).cond)));
         first == second
     }
 
@@ -176,7 +180,9 @@ impl<'a> Encoder<'a> {
             Function::Method(_) => (0, None),
         };
         let step = |e: &mut Self, so_far, at| {
-            e.apply(applied.function, &[so_far, v.item(applied.items, at), Value::int(at)], Self::expr, |_, value| value)
+            e.apply(applied.function, &[so_far, v.item(applied.items, at), Value::int(at)], Self::expr, |_, value| {
+                value
+            })
         };
         if let Some(items) = v.listed(applied.items) {
             return (0..items.len()).fold(initial, |so_far, at| step(self, so_far, t.int(at)));
@@ -196,7 +202,9 @@ impl<'a> Encoder<'a> {
             let key = e.transform(applied, at);
             match method {
                 HigherOrder::FlatMap => e.require_tag(key, &[Tag::Array]),
-                HigherOrder::GroupBy | HigherOrder::CountBy => e.require_type(t.not(v.is_any_of(key, &[Tag::Array, Tag::Object]))),
+                HigherOrder::GroupBy | HigherOrder::CountBy => {
+                    e.require_type(t.not(v.is_any_of(key, &[Tag::Array, Tag::Object])))
+                }
                 _ => e.may_raise(Kind::Type, t.bool(!key.must_be(Tag::Text) && v.is_number(key) != Term::TRUE)),
             }
             key

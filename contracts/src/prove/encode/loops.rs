@@ -172,7 +172,8 @@ impl<'a> Encoder<'a> {
             measures.extend(repeat.items.map(|items| Measure::fixed(v.array(items).len)));
         }
         let guesses = if guess { self.guesses(repeat, &assigned, [&entry, &head, &back], passes) } else { Vec::new() };
-        self.loops.insert(slot, LoopHead { reached, entry: entry.alive, is_first, back: back.alive, measures, guesses });
+        self.loops
+            .insert(slot, LoopHead { reached, entry: entry.alive, is_first, back: back.alive, measures, guesses });
         if let StmtKind::While(repeat) = &repeat.stmt.kind {
             match &repeat.decreases {
                 Some(measure) => self.check_decrease(measure.at, (measure, head.env), (measure, back.env)),
@@ -220,7 +221,8 @@ impl<'a> Encoder<'a> {
                 parts.extend((0..members.len()).map(|at| values.map(|value| v.item(value.array, t.int(at)))));
             }
             Type::Record(fields) => {
-                parts.extend(fields.iter().map(|field| values.map(|value| v.field(value.object, t.text(&field.key)).1)));
+                parts
+                    .extend(fields.iter().map(|field| values.map(|value| v.field(value.object, t.text(&field.key)).1)));
             }
             Type::String => add(values.map(|value| v.len(value))),
             _ if head.must_be(Tag::Array) || head.must_be(Tag::Object) => add(values.map(|value| v.len(value))),
@@ -233,7 +235,8 @@ impl<'a> Encoder<'a> {
     /// Obliges a measure to fall from a non-negative int, between two sets of names. Measures are never run, so one
     /// that calls a def could rest on the contract of a call that does not end.
     pub(super) fn check_decrease(&mut self, at: llmol_compiler::tree::Position, old: Measured<'a>, new: Measured<'a>) {
-        let (t, path, site) = (self.t, self.path.clone(), Site { kind: Kind::Decreases, at, about: About::Clause(old.0) });
+        let (t, path, site) =
+            (self.t, self.path.clone(), Site { kind: Kind::Decreases, at, about: About::Clause(old.0) });
         if [old.0, new.0].iter().any(|measure| !defs_called_in(&measure.expr).is_empty()) {
             return self.broken.push((site, path.alive));
         }

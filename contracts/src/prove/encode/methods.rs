@@ -13,8 +13,18 @@ use crate::prove::value::{Tag, Value};
 
 /// Methods that raise nothing but the kinds that they declare, once their arguments have the declared types.
 const AS_DECLARED: [&str; 12] = [
-    "join", "trim", "lower", "upper", "replace", "flatten", "from_entries", "json_parse", "base64_encode",
-    "base64_decode", "url_encode", "sha256",
+    "join",
+    "trim",
+    "lower",
+    "upper",
+    "replace",
+    "flatten",
+    "from_entries",
+    "json_parse",
+    "base64_encode",
+    "base64_decode",
+    "url_encode",
+    "sha256",
 ];
 
 /// A power or shift by a known count up to this is worked out.
@@ -52,7 +62,8 @@ impl<'a> Encoder<'a> {
     pub(super) fn require_declared_types(&mut self, signature: &Signature, arguments: &Arguments) {
         for (at, param) in signature.params.iter().enumerate() {
             let Some(given) = arguments.given(at) else { continue };
-            let is_left_out = if param.required || param.default.is_some() { Term::FALSE } else { given.value.is(Tag::Null) };
+            let is_left_out =
+                if param.required || param.default.is_some() { Term::FALSE } else { given.value.is(Tag::Null) };
             self.require_type(self.t.or([is_left_out, self.v.fits(given.value, self.v.parsed(&param.ty))]));
         }
     }
@@ -64,7 +75,8 @@ impl<'a> Encoder<'a> {
     }
 
     pub(super) fn opaque(&self, signature: &Signature, arguments: &Arguments) -> Value {
-        self.v.unknown(self.of_arguments("result", Sort::Handle, signature, arguments), self.v.parsed(&signature.result))
+        self.v
+            .unknown(self.of_arguments("result", Sort::Handle, signature, arguments), self.v.parsed(&signature.result))
     }
 
     fn may_fail(&mut self, signature: &Signature, arguments: &Arguments, kind: &str, cond: Term) {
@@ -140,7 +152,8 @@ impl<'a> Encoder<'a> {
                 self.require_declared_types(signature, arguments);
                 let is_mask = |mask: &BigInt| *mask >= BigInt::ZERO && (mask & (mask + 1)) == BigInt::ZERO;
                 let mask = |mask| t.as_int(mask).filter(is_mask).map(|mask| t.int(mask + 1));
-                let masked = [(a.int, b.int), (b.int, a.int)].into_iter().find_map(|(int, other)| Some((int, mask(other)?)));
+                let masked =
+                    [(a.int, b.int), (b.int, a.int)].into_iter().find_map(|(int, other)| Some((int, mask(other)?)));
                 if let (Some((int, modulus)), "bit_and") = (masked, name) {
                     return Some(Value::int(t.divide(int, modulus).1));
                 }
@@ -223,7 +236,9 @@ impl<'a> Encoder<'a> {
             "starts_with" => return Some(Value::bool(holds("str.prefixof", b.text, a.text))),
             "ends_with" => return Some(Value::bool(holds("str.suffixof", b.text, a.text))),
             "chars" => {
-                let char_at = move |v: &crate::prove::value::Values, at| Value::text(v.t.theory("str.at", Sort::String, &[a.text, at]));
+                let char_at = move |v: &crate::prove::value::Values, at| {
+                    Value::text(v.t.theory("str.at", Sort::String, &[a.text, at]))
+                };
                 return Some(Value::array(v.computed(len, v.handle(result), char_at)));
             }
             "ord" => {

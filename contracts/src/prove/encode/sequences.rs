@@ -35,7 +35,9 @@ impl<'a> Encoder<'a> {
                 v.each_kind(x, |tag| self.slice(x.only(tag), b, c))
             }
             "contains" => Value::bool(self.contains(x, b)),
-            "index_of" => Value::int(self.index_of(x, b, self.of_arguments("position", Sort::Int, signature, arguments))),
+            "index_of" => {
+                Value::int(self.index_of(x, b, self.of_arguments("position", Sort::Int, signature, arguments)))
+            }
             "reverse" | "repeat" => {
                 let handle = handle();
                 self.require_declared_types(signature, arguments);
@@ -72,7 +74,10 @@ impl<'a> Encoder<'a> {
                 let kept = self.selected(x.array, handle, |_, _, _| Term::TRUE);
                 let count = v.array(kept).len;
                 let is_new = |later, end| v.every_item(kept, end, |item, _| t.not(v.equal(later, item)));
-                self.assume(t.and([v.every_item(kept, count, is_new), t.implies(t.lt(Term::ZERO, len), t.lt(Term::ZERO, count))]));
+                self.assume(t.and([
+                    v.every_item(kept, count, is_new),
+                    t.implies(t.lt(Term::ZERO, len), t.lt(Term::ZERO, count)),
+                ]));
                 Value::array(kept)
             }
             _ => return None,
@@ -100,7 +105,11 @@ impl<'a> Encoder<'a> {
             _ => t.ite(t.lt(bound, Term::ZERO), t.max(t.add(bound, len), Term::ZERO), t.min(bound, len)),
         };
         let start = place(start.int);
-        let end = t.ite(end.is(Tag::Null), len, if start == Term::ZERO { place(end.int) } else { t.max(place(end.int), start) });
+        let end = t.ite(
+            end.is(Tag::Null),
+            len,
+            if start == Term::ZERO { place(end.int) } else { t.max(place(end.int), start) },
+        );
         match x.possible_tags().next() {
             Some(Tag::Text) => Value::text(t.theory("str.substr", Sort::String, &[x.text, start, t.sub(end, start)])),
             Some(Tag::Array) => Value::array(self.v.slice(x.array, start, end)),
@@ -138,7 +147,12 @@ impl<'a> Encoder<'a> {
     }
 
     /// Some of the items, each at most once. `claim` is about each that is kept and where it came from.
-    pub(super) fn selected(&mut self, items: ArrayId, handle: Term, mut claim: impl FnMut(&mut Self, Value, Term) -> Term) -> ArrayId {
+    pub(super) fn selected(
+        &mut self,
+        items: ArrayId,
+        handle: Term,
+        mut claim: impl FnMut(&mut Self, Value, Term) -> Term,
+    ) -> ArrayId {
         let (t, v) = (self.t, self.v);
         let (len, count) = (v.array(items).len, t.view(crate::prove::smt::View::Length, &[handle]));
         let kept = v.computed(count, handle, move |v, at| v.item(items, source(v, handle, at)));
@@ -197,7 +211,9 @@ impl<'a> Encoder<'a> {
                 Tag::Array => {
                     let len = v.array(x.array).len;
                     let at = self.position(key, len);
-                    Value::array(v.joined(v.slice(x.array, Term::ZERO, at), v.slice(x.array, t.add(at, Term::ONE), len)))
+                    Value::array(
+                        v.joined(v.slice(x.array, Term::ZERO, at), v.slice(x.array, t.add(at, Term::ONE), len)),
+                    )
                 }
                 Tag::Object => Value::object(v.removed(x.object, key.value.text)),
                 _ => Value::NEVER,
@@ -211,8 +227,11 @@ impl<'a> Encoder<'a> {
         let (owner, size) = (object.handle, object.size);
         let key_at = move |v: &Values, at| v.t.function("key at", Sort::String, &[owner, at]);
         let place_of = |key| t.function("place of", Sort::Int, &[owner, key]);
-        let are_keys = v.every(Term::ZERO, size, |at| t.and([v.field(id, key_at(v, at)).0, t.eq(place_of(key_at(v, at)), at)]));
-        let are_listed = v.every_field(id, |key, _| t.and([t.within(place_of(key), Term::ZERO, size), t.eq(key_at(v, place_of(key)), key)]));
+        let are_keys =
+            v.every(Term::ZERO, size, |at| t.and([v.field(id, key_at(v, at)).0, t.eq(place_of(key_at(v, at)), at)]));
+        let are_listed = v.every_field(id, |key, _| {
+            t.and([t.within(place_of(key), Term::ZERO, size), t.eq(key_at(v, place_of(key)), key)])
+        });
         self.assume(t.and([are_keys, are_listed]));
         let (has_key, has_value) = (name != "values", name != "keys");
         Value::array(v.computed(size, handle, move |v, at| {

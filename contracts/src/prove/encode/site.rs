@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 
-use llmol_compiler::tree::{Arg, Args, BinaryOp, Call, Callee, Checked, Clause, Expr, Literal, Pattern, Position, VarId};
+use llmol_compiler::tree::{
+    Arg, Args, BinaryOp, Call, Callee, Checked, Clause, Expr, Literal, Pattern, Position, VarId,
+};
 use llmol_vm::types::TypeId;
 
 use crate::prove::Kind;
@@ -73,7 +75,10 @@ impl Shown<'_> {
             Expr::Array(items) => format!("[{}]", listed(items.iter().map(whole))),
             Expr::Template(parts) => format!("join([{}])", listed(parts.iter().map(whole))),
             Expr::Object(entries) => {
-                format!("{{{}}}", listed(entries.iter().map(|(key, value)| format!("[{}]: {}", whole(key), whole(value)))))
+                format!(
+                    "{{{}}}",
+                    listed(entries.iter().map(|(key, value)| format!("[{}]: {}", whole(key), whole(value))))
+                )
             }
             Expr::Negate(operand) => format!("-{}", part(operand)),
             Expr::Not(operand) => format!("!{}", part(operand)),
@@ -89,7 +94,9 @@ impl Shown<'_> {
 
     fn step(&self, key: &Expr, depth: u32) -> String {
         match key {
-            Expr::Literal(Literal::Text(key)) if key.starts_with(char::is_alphabetic) && key.chars().all(|c| c.is_alphanumeric() || c == '_') => {
+            Expr::Literal(Literal::Text(key))
+                if key.starts_with(char::is_alphabetic) && key.chars().all(|c| c.is_alphanumeric() || c == '_') =>
+            {
                 format!(".{key}")
             }
             _ => format!("[{}]", self.expr(key, depth)),
@@ -98,7 +105,9 @@ impl Shown<'_> {
 
     fn method(&self, callee: Callee) -> String {
         match callee {
-            Callee::Def(id) if self.0.defs[id.0 as usize].name.contains('.') => self.0.defs[id.0 as usize].name.to_string(),
+            Callee::Def(id) if self.0.defs[id.0 as usize].name.contains('.') => {
+                self.0.defs[id.0 as usize].name.to_string()
+            }
             Callee::Def(id) => format!("local.{}", self.0.defs[id.0 as usize].name),
             Callee::Builtin(method) => method.name().trim_start_matches("core.").trim_start_matches("flow.").to_owned(),
             Callee::Foreign(id) => self.0.foreign[id.0 as usize].name.clone(),
@@ -106,11 +115,14 @@ impl Shown<'_> {
     }
 
     fn call(&self, call: &Call, depth: u32) -> String {
-        let is_variadic = |at: u32| matches!(call.callee, Callee::Builtin(method) if method.signature().params[at as usize].variadic);
+        let is_variadic =
+            |at: u32| matches!(call.callee, Callee::Builtin(method) if method.signature().params[at as usize].variadic);
         let args = match &call.args {
             Args::Computed(args) => format!("...{}", self.expr(args, depth)),
             Args::Written(args) => listed(args.iter().map(|(at, arg)| match arg {
-                Arg::Value(Expr::Array(items)) if is_variadic(*at) => listed(items.iter().map(|item| self.expr(item, depth))),
+                Arg::Value(Expr::Array(items)) if is_variadic(*at) => {
+                    listed(items.iter().map(|item| self.expr(item, depth)))
+                }
                 Arg::Value(value) => self.expr(value, depth),
                 Arg::Arrow(arrow) => format!("({}) => {}", self.patterns(&arrow.params), self.expr(&arrow.body, depth)),
                 Arg::Method(method) => format!("'{}'", self.method(*method)),

@@ -117,7 +117,13 @@ impl<'a> Encoder<'a> {
         v.record([("IsSuccess", Value::bool(Term::FALSE)), ("Value", Value::NULL), ("Error", error)])
     }
 
-    fn cases(&mut self, on: Value, cases: &'a [(Box<str>, Block)], default: Option<&'a [Stmt]>, line: (&Stmt, &'a Expr)) -> Value {
+    fn cases(
+        &mut self,
+        on: Value,
+        cases: &'a [(Box<str>, Block)],
+        default: Option<&'a [Stmt]>,
+        line: (&Stmt, &'a Expr),
+    ) -> Value {
         match (cases.split_first(), default) {
             (Some(((key, body), rest)), _) if !self.t.is_exhausted() => {
                 let fork = self.fork_on(self.is_case(on, key));

@@ -37,7 +37,9 @@ pub fn spacer_guesses(session: &mut Session, loops: &[LoopHead], known: Term, go
     let definitions = session.solve_horn(&script)?;
     let guesses = (0..loops.len()).map(|at| {
         let (params, body) = definitions.iter().find_map(|definition| match definition.call()? {
-            ("define-fun", [name, params, _, body]) if name.atom()? == format!("loop{at}") => Some((params.list()?, body)),
+            ("define-fun", [name, params, _, body]) if name.atom()? == format!("loop{at}") => {
+                Some((params.list()?, body))
+            }
             _ => None,
         })?;
         let read = |when| {

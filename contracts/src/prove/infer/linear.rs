@@ -85,7 +85,9 @@ impl Region {
         let steps = region.measures[..moving].iter().flat_map(|measure| [measure.entry, measure.back]);
         let steps = t.cone(&Vec::from_iter(steps), |term, _| !is_fixed(term));
         let constants = steps.iter().map(|&term| t.linear(term).constant);
-        let constants = BTreeSet::from_iter(constants.chain(comparisons.iter().map(|sum| sum.constant.clone())).map(|int| int.abs()));
+        let constants = BTreeSet::from_iter(
+            constants.chain(comparisons.iter().map(|sum| sum.constant.clone())).map(|int| int.abs()),
+        );
         let ends = constants.iter().take(MAX_CONSTANTS / 2).chain(constants.iter().rev().take(MAX_CONSTANTS / 2));
         let constants = BTreeSet::from_iter(ends.flat_map(|int| [int.clone(), -int]));
         let around = |int: &BigInt| [int - 1, int.clone(), int + 1];
@@ -93,7 +95,11 @@ impl Region {
 
         for sum in comparisons {
             let direction = region.direction(sum, is_fixed).filter(|direction| direction.keys().any(|&at| at < moving));
-            let limits = constants.iter().filter(|step| step.bits() <= 8).chain(&near).flat_map(|step| [0, 1].map(|less| step - less - &sum.constant));
+            let limits = constants
+                .iter()
+                .filter(|step| step.bits() <= 8)
+                .chain(&near)
+                .flat_map(|step| [0, 1].map(|less| step - less - &sum.constant));
             direction.into_iter().for_each(|direction| region.bound(direction, &Vec::from_iter(limits.clone())));
         }
         for at in 1..moving {
@@ -110,7 +116,8 @@ impl Region {
             region.bound(direction(&[(at, 1)]), &wide);
             for other in at + 1..count {
                 region.bound(direction(&[(at, 1), (other, -1)]), &near);
-                let thirds = (0..count).filter(|&third| at > 0 && other < moving && moving <= MAX_SUMMED && third != at && third != other);
+                let thirds = (0..count)
+                    .filter(|&third| at > 0 && other < moving && moving <= MAX_SUMMED && third != at && third != other);
                 thirds.for_each(|third| region.bound(direction(&[(at, 1), (other, 1), (third, -1)]), &near[2..3]));
             }
         }
@@ -160,7 +167,8 @@ impl Region {
             *limits = limits.split_off(&value);
         }
         let one = BigInt::one();
-        let error = |factors: &[BigInt]| -> BigInt { factors.iter().zip(point.iter().chain([&one])).map(|(a, b)| a * b).sum() };
+        let error =
+            |factors: &[BigInt]| -> BigInt { factors.iter().zip(point.iter().chain([&one])).map(|(a, b)| a * b).sum() };
         let Some(at) = self.equations.iter().rposition(|factors| !error(factors).is_zero()) else { return grew };
         let pivot = self.equations.remove(at);
         for factors in &mut self.equations {

@@ -37,7 +37,8 @@ impl<'a> Printer<'a> {
 
     /// What every query may use.
     pub fn preamble() -> String {
-        let mut out = "(declare-sort Handle 0)(declare-fun float (Int) Handle)(declare-fun rare (Int) String)".to_owned();
+        let mut out =
+            "(declare-sort Handle 0)(declare-fun float (Int) Handle)(declare-fun rare (Int) String)".to_owned();
         out.extend(["*", "div", "mod"].map(|name| format!("(declare-fun some{name} (Int Int) Int)")));
         for view in View::ALL {
             let (second, result) = view.sorts();

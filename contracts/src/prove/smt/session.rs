@@ -60,9 +60,7 @@ impl<'a> Session<'a> {
 
     fn ask(&mut self, request: String) -> Option<Vec<Sexp>> {
         let process = self.process.take().or_else(|| self.pool.take())?;
-        let (t0, copy) = (Instant::now(), request.clone()); //DBG
         let reply = process.ask(request, QUERY_TIME);
-        if let Ok(v) = std::env::var("DBG") { if v == "2" { eprintln!("{copy}"); } if !copy.starts_with("(eval") || reply.is_none() { eprintln!("; {:?} {} {:.200}", t0.elapsed(), copy.len(), format!("{reply:?}")); } } //DBG
         self.process = reply.is_some().then_some(process);
         let reply = reply.filter(|reply| !reply.iter().any(|item| matches!(item.call(), Some(("error", _)))));
         self.declared = self.declared.filter(|_| reply.is_some());
@@ -129,7 +127,8 @@ impl<'a> Session<'a> {
         }
         self.declared = None;
         // Inlined or sliced predicates come back with quantifiers in their definitions.
-        let options = ["inline_linear", "inline_eager", "slice"].map(|pass| format!("(set-option :fp.xform.{pass} false)"));
+        let options =
+            ["inline_linear", "inline_eager", "slice"].map(|pass| format!("(set-option :fp.xform.{pass} false)"));
         let (reset, options) = (Session::reset(Strategy::Thorough), options.concat());
         match &self.ask(format!("{reset}(set-logic HORN){options}{clauses}(check-sat)(get-model)"))?[..] {
             [answer, model] if answer.atom() == Some("sat") => Some(model.list()?.to_vec()),

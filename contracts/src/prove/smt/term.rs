@@ -389,7 +389,10 @@ impl Terms {
         let positive = self.lt(Term::ZERO, b);
         let direct = |name| self.theory(name, Sort::Int, &[a, b]);
         let mirrored = |name| self.theory(name, Sort::Int, &[self.neg(a), self.neg(b)]);
-        (self.ite(positive, direct("div"), mirrored("div")), self.ite(positive, direct("mod"), self.neg(mirrored("mod"))))
+        (
+            self.ite(positive, direct("div"), mirrored("div")),
+            self.ite(positive, direct("mod"), self.neg(mirrored("mod"))),
+        )
     }
 
     pub fn le(&self, a: Term, b: Term) -> Term {

@@ -128,7 +128,9 @@ impl Values<'_> {
                 Some(at) => at.to_usize().and_then(|at| items.get(at).copied()).unwrap_or(Value::NEVER),
                 None => self.first_of(items.iter().zip(0..).map(|(&item, here)| (t.eq(at, t.int(here)), item))),
             },
-            &ArrayForm::Choice(cond, then, otherwise) => self.choose(cond, self.item(then, at), self.item(otherwise, at)),
+            &ArrayForm::Choice(cond, then, otherwise) => {
+                self.choose(cond, self.item(then, at), self.item(otherwise, at))
+            }
             &ArrayForm::Joined(first, second) => {
                 let split = self.array(first).len;
                 self.choose(t.lt(at, split), self.item(first, at), self.item(second, t.sub(at, split)))

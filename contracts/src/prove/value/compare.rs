@@ -36,7 +36,8 @@ impl Values<'_> {
             };
             t.and([a.is(tag), b.is(tag), content])
         });
-        let mixed = [(a, b), (b, a)].into_iter().filter(|(int, float)| int.may_be(Tag::Int) && float.may_be(Tag::Float));
+        let mixed =
+            [(a, b), (b, a)].into_iter().filter(|(int, float)| int.may_be(Tag::Int) && float.may_be(Tag::Float));
         let mixed = mixed.map(|(int, float)| {
             t.and([int.is(Tag::Int), float.is(Tag::Float), t.eq(t.real(int.int), self.real(Value::float(float.float)))])
         });
@@ -83,6 +84,10 @@ impl Values<'_> {
             true => t.and([a.is(Tag::Int), b.is(Tag::Int)]),
             false => Term::TRUE,
         };
-        t.ite(texts, by_text, t.ite(are_ints, t.lt(a.int, b.int), t.theory("<", Sort::Bool, &[self.real(a), self.real(b)])))
+        t.ite(
+            texts,
+            by_text,
+            t.ite(are_ints, t.lt(a.int, b.int), t.theory("<", Sort::Bool, &[self.real(a), self.real(b)])),
+        )
     }
 }

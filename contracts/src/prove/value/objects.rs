@@ -118,11 +118,14 @@ impl Values<'_> {
             return known;
         }
         let (t, object) = (self.t, self.object(id));
-        let either = |cond, (has, value), (other_has, other)| (t.ite(cond, has, other_has), self.choose(cond, value, other));
+        let either =
+            |cond, (has, value), (other_has, other)| (t.ite(cond, has, other_has), self.choose(cond, value, other));
         let found = match object.form {
             ObjectForm::Unknown(ty) => self.unknown_field(object.handle, ty, key),
             ObjectForm::Empty => (Term::FALSE, Value::NEVER),
-            ObjectForm::Choice(cond, then, otherwise) => either(cond, self.field(then, key), self.field(otherwise, key)),
+            ObjectForm::Choice(cond, then, otherwise) => {
+                either(cond, self.field(then, key), self.field(otherwise, key))
+            }
             ObjectForm::Put(_, place, value) if place == key => (Term::TRUE, value),
             ObjectForm::Put(base, place, value) => either(t.eq(key, place), (Term::TRUE, value), self.field(base, key)),
             ObjectForm::Removed(base, place) => {

@@ -189,7 +189,8 @@ impl Values<'_> {
                 if a.iter().zip(&b).any(|(a, b)| a.ty != b.ty && is_tag(a) && is_tag(b)) {
                     return None;
                 }
-                let fused = |(a, b): (&Field, Field)| Field { ty: either(a.ty, b.ty), optional: a.optional || b.optional, ..b };
+                let fused =
+                    |(a, b): (&Field, Field)| Field { ty: either(a.ty, b.ty), optional: a.optional || b.optional, ..b };
                 Type::Record(a.iter().zip(b).map(fused).collect())
             }
             _ => return None,

@@ -45,9 +45,8 @@ impl Values<'_> {
         }
         let t = self.t;
         let view = |view| t.view(view, &[handle]);
-        let object = |size| {
-            Value::object(self.new_object(Object { size, handle, keys: None, form: ObjectForm::Unknown(ty) }))
-        };
+        let object =
+            |size| Value::object(self.new_object(Object { size, handle, keys: None, form: ObjectForm::Unknown(ty) }));
         let value = match self.resolved(ty) {
             Type::Any | Type::Named(..) => Value {
                 tags: Tag::ALL.map(|tag| self.has_tag(handle, tag)),
@@ -61,7 +60,9 @@ impl Values<'_> {
             Type::Null => Value::NULL,
             Type::Bool => Value::bool(view(View::Bool)),
             Type::Int => Value::int(view(View::Int)),
-            Type::Number => self.choose(self.has_tag(handle, Tag::Float), Value::float(handle), Value::int(view(View::Int))),
+            Type::Number => {
+                self.choose(self.has_tag(handle, Tag::Float), Value::float(handle), Value::int(view(View::Int)))
+            }
             Type::String => Value::text(view(View::Text)),
             Type::Literal(text) => Value::text(t.text(&text)),
             Type::Array(item) if item == self.never() => Value::array(ArrayId::EMPTY),
@@ -130,7 +131,8 @@ impl Values<'_> {
             Type::Map(_) | Type::Record(_) if !value.may_be(Tag::Object) => return Term::FALSE,
             Type::Array(wanted) => (Tag::Array, self.every_item(value.array, len, |item, _| fits(item, wanted))),
             Type::Tuple(members) => {
-                let items = members.iter().zip(0..).map(|(&wanted, at)| fits(self.item(value.array, t.int(at)), wanted));
+                let items =
+                    members.iter().zip(0..).map(|(&wanted, at)| fits(self.item(value.array, t.int(at)), wanted));
                 (Tag::Array, t.and(items.chain([t.eq(len, t.int(members.len()))])))
             }
             Type::Map(wanted) => (Tag::Object, self.every_field(value.object, |_, item| fits(item, wanted))),
