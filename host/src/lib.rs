@@ -70,3 +70,7 @@ pub mod syntax {
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/embedding.md")]
 struct Manual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/jobs.md")]
+struct JobsManual;

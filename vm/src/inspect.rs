@@ -36,18 +36,19 @@ impl Machine {
 }
 
 fn view_frames(code: &Code, thread: &Thread) -> Vec<FrameView> {
-    let view = |(base, pc)| {
-        let live = code.function_at(pc).names.iter().take(MAX_VARIABLES).filter(|(_, reg)| is_live(code, pc, *reg));
+    let view = |(base, pc): (usize, usize)| {
         let show = |(name, reg): &(Box<str>, Reg)| {
-            Some(Variable { name: name.to_string(), value: preview(thread.stack.get(base + reg.index())?) })
+            let value = thread.stack.get(base + reg.index())?;
+            is_live(code, pc, *reg, value.is_null()).then(|| Variable { name: name.to_string(), value: preview(value) })
         };
-        Some(FrameView { at: code.trace_frame(pc)?, variables: live.filter_map(show).collect() })
+        let names = code.function_at(pc).names.iter().take(MAX_VARIABLES);
+        Some(FrameView { at: code.trace_frame(pc)?, variables: names.filter_map(show).collect() })
     };
     thread.frames().filter_map(view).take(MAX_FRAMES).collect()
 }
 
 /// Whether some path from `start` reads the register before writing it. A dead one may hold any scalar.
-fn is_live(code: &Code, start: usize, reg: Reg) -> bool {
+fn is_live(code: &Code, start: usize, reg: Reg, is_null: bool) -> bool {
     let (mut seen, mut pending) = (foldhash::HashSet::default(), vec![start]);
     while let Some(pc) = pending.pop() {
         let Some(mut instruction) = code.instructions.get(pc).copied().filter(|_| seen.insert(pc)) else { continue };
@@ -62,8 +63,8 @@ fn is_live(code: &Code, start: usize, reg: Reg) -> bool {
             Operand::JumpTable(targets) => next.extend(code.runs.targets(*targets).iter().map(|to| to.index())),
             _ => {}
         });
-        // The instruction that waits has given up the operands that it used last.
-        if reads && pc != start {
+        // An instruction that waits has given up the operands that it used last.
+        if reads && !(pc == start && is_null) {
             return true;
         }
         pending.extend(code.sites[pc].handler.map(|handler| handler.index()));

@@ -2,6 +2,7 @@
 
 mod external;
 mod proving;
+mod jobs;
 mod reference;
 mod running;
 mod sources;

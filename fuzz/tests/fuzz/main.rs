@@ -1,3 +1,4 @@
 //! A quick, seeded slice of everything here.
 
+mod crashes;
 mod targets;

@@ -124,13 +124,15 @@ impl Engine {
         let mut store = Sqlite::view(job.as_ref())?;
         let summary = Summary::of(&mut store, job.as_ref())?;
         let (mut journal, header) = Journal::open(Box::new(store))?;
-        let History { calls, end, .. } = History::read(&mut journal)?;
+        let History { calls, spares, end, .. } = History::read(&mut journal)?;
         let (mut fibers, mut waiting) = (Vec::new(), Vec::new());
         if end.is_none() {
             let mut player = Player::restore(&header.load_for_replay(self)?, &header, &mut journal)?;
             player.play_out(LOOK_AHEAD, &mut drop);
             (fibers, waiting) = (player.vm.fibers(), player.waits(summary.status == JobStatus::Running));
         }
+        // Writes that only an earlier generation made have happened all the same.
+        let earlier = Vec::from(spares).into_iter().filter(|spare| spare.sent).map(EffectView::from);
         let effects = calls.into_iter().map(|Past { record, is_dropped }| match EffectView::from(record) {
             effect if is_dropped => EffectView { state: EffectState::Cancelled, ..effect },
             effect => effect,
@@ -141,7 +143,7 @@ impl Engine {
             input: header.input,
             approve,
             fibers,
-            effects: effects.collect(),
+            effects: earlier.chain(effects).collect(),
             waiting,
             value,
             error,

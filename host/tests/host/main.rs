@@ -1,5 +1,6 @@
 //! The library as an embedder sees it.
 
+mod jobs;
 mod loading;
 mod providers;
 mod runs;

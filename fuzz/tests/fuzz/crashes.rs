@@ -1,0 +1,16 @@
+use llmol_fuzz::crashes::{Plant, Tally};
+
+#[test]
+fn jobs_outlive_their_crashes() {
+    let mut tally = Tally::default();
+    (0..100).try_for_each(|seed| tally.simulate(seed, None)).unwrap_or_else(|fault| panic!("{fault}"));
+    assert!(tally.crashes > 200 && tally.power_cuts > 0 && tally.in_doubt > 0 && tally.forced > 0, "{tally:?}");
+}
+
+#[test]
+fn planted_faults_are_caught() {
+    for plant in [Plant::NoSync, Plant::FreshKeys] {
+        let mut faults = (0..300).filter_map(|seed| Tally::default().simulate(seed, Some(plant)).err());
+        assert!(faults.any(|fault| fault.contains("took effect twice")), "{plant:?}");
+    }
+}
