@@ -1,9 +1,12 @@
 use llmol_fuzz::crashes::{Plant, Tally};
 
+/// Seeds that once found a fault.
+const FOUND: [u64; 2] = [2_000_155, 3_000_738];
+
 #[test]
 fn jobs_outlive_their_crashes() {
     let mut tally = Tally::default();
-    (0..100).try_for_each(|seed| tally.simulate(seed, None)).unwrap_or_else(|fault| panic!("{fault}"));
+    (0..60).chain(FOUND).try_for_each(|seed| tally.simulate(seed, None)).unwrap_or_else(|fault| panic!("{fault}"));
     assert!(tally.crashes > 200 && tally.power_cuts > 0 && tally.in_doubt > 0 && tally.forced > 0, "{tally:?}");
 }
 

@@ -461,10 +461,12 @@ impl Runner {
             Some(Halt::Limit(failed)) => {
                 self.commit(JobStatus::Stopped, true).map(|()| Progress::Reached(Outcome::Failed(failed)))
             }
-            Some(Halt::Asked { .. }) if self.rewrite.on_trial => {
-                Ok(Progress::Reached(Outcome::Suspended(self.player.waits(false))))
+            // The file is still as it was, and knows none of this generation's waits.
+            Some(Halt::Asked { .. }) if self.rewrite.on_trial => Ok(Progress::Reached(Outcome::Suspended(Vec::new()))),
+            _ => {
+                self.read_inbox(outside.now())?;
+                self.come_to_rest(outside, observer)
             }
-            _ => self.come_to_rest(outside, observer),
         }
     }
 
