@@ -72,15 +72,22 @@ impl Problem {
         }
     }
 
+    /// With the fix that `llmol help` gives for the code.
+    pub fn of_kind(code: &str, message: String) -> Problem {
+        Problem::new(code, message, kinds::named(code).map_or("", |kind| kind.fix))
+    }
+
+    pub fn on_line(self, file: &str, line: u32) -> Problem {
+        Problem { place: Some(Place { file: file.to_owned(), line, column: 1, pointer: String::new() }), ..self }
+    }
+
     /// The failure that ended a run of `program`, at the line where it was raised.
     pub fn of_run(failed: &Failed, program: &str) -> Problem {
-        let place = failed.trace.first().map(|frame| Place {
-            file: frame.file.as_deref().unwrap_or(program).to_owned(),
-            line: frame.line,
-            column: 1,
-            pointer: String::new(),
-        });
-        Problem { place, ..Problem::new(&failed.error.kind, &failed.error.message, kinds::fix_for(failed)) }
+        let problem = Problem::new(&failed.error.kind, &failed.error.message, kinds::fix_for(failed));
+        match failed.trace.first() {
+            Some(frame) => problem.on_line(frame.file.as_deref().unwrap_or(program), frame.line),
+            None => problem,
+        }
     }
 }
 

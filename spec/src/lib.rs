@@ -42,6 +42,7 @@ pub static TOPICS: &[Topic] = &[
     topic!("source", "What the reader accepts, and modules.", in_prompt: false),
     topic!("names", "Fine print on branches, constants, unpacking and envelopes.", in_prompt: false),
     topic!("cost", "Which updates copy nothing, and the limits of a run.", in_prompt: false),
+    topic!("testing", "Examples, property tests and weak contracts.", in_prompt: false),
     topic!("failures", "Fine print on retries, doubtful writes and broken contracts.", in_prompt: false),
 ];
 

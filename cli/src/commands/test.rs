@@ -5,8 +5,8 @@ use llmol::testing::{Counterexample, DefTests, Options, TestReport, Verdict};
 
 use crate::args::ProgramArgs;
 use crate::console::{Console, table};
-use crate::problem::{Exit, Fault, Place, Problem};
-use crate::{files, kinds};
+use crate::files;
+use crate::problem::{Exit, Fault, Problem};
 
 #[derive(Args)]
 pub struct TestArgs {
@@ -37,10 +37,6 @@ pub fn test(args: &TestArgs, console: &mut Console) -> Result<Exit, Fault> {
 }
 
 fn failures<'a>(def: &'a DefTests, program: &'a str) -> impl Iterator<Item = Problem> + 'a {
-    let problem = |message: String, fix: &str, file: &str, line| Problem {
-        place: Some(Place { file: file.to_owned(), line, column: 1, pointer: String::new() }),
-        ..Problem::new("TestFailed", message, fix)
-    };
     let examples = def.examples.iter().filter_map(move |example| {
         let why = example.note.as_ref().map(|note| format!(" ({note})")).unwrap_or_default();
         let message = format!(
@@ -50,14 +46,13 @@ fn failures<'a>(def: &'a DefTests, program: &'a str) -> impl Iterator<Item = Pro
             example.actual.as_ref()?,
             example.expected
         );
-        Some(problem(message, "Mend the body, or the example.", &def.file, def.line))
+        Some(Problem::new("TestFailed", message, "Mend the body, or the example.").on_line(&def.file, def.line))
     });
     examples.chain(def.property.counterexample.iter().map(move |Counterexample { args, answers, breach }| {
         let answers = Vec::from_iter(answers.iter().map(ToString::to_string)).join(", ");
         let world = if answers.is_empty() { answers } else { format!(", when now, random and uuid give {answers}") };
         let message = format!("{} fails on {args}{world}: {}", def.name, breach.error);
-        let fix = kinds::named("TestFailed").map_or("", |kind| kind.fix);
-        problem(message, fix, breach.file.as_deref().unwrap_or(program), breach.line)
+        Problem::of_kind("TestFailed", message).on_line(breach.file.as_deref().unwrap_or(program), breach.line)
     }))
 }
 

@@ -1,4 +1,6 @@
-use serde_json::json;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
 
 use crate::{command, finish, llmol};
 
@@ -36,4 +38,36 @@ fn nothing_runs_for_an_invalid_program_or_input() {
     assert_eq!(llmol(&["test", "-"], r#"{"op":"nope"}"#).verdict(), (4, "UnknownOp".to_owned()));
     assert_eq!(llmol(&["test", "-", "--input", "{"], PROGRAM).verdict(), (2, "InvalidInput".to_owned()));
     assert_eq!(llmol(&["test", "-"], r#"{"op":"raise","kind":"TopLevel"}"#).verdict(), (0, String::new()));
+}
+
+fn on_sample(command: &str, sample: &Path) -> (i32, serde_json::Map<String, Value>) {
+    let ran = llmol(&[command, sample.to_str().unwrap()], "");
+    (ran.exit, ran.last()["defs"].as_object().unwrap().clone())
+}
+
+fn proved_samples() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("samples").join("proofs")
+}
+
+#[test]
+fn each_sample_is_proved_and_each_wrong_twin_refuted() {
+    let files = proved_samples().read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let samples = Vec::from_iter(files.filter(|path| path.extension().is_some_and(|extension| extension == "jsonl")));
+    assert_eq!(samples.len(), 12);
+    for sample in samples {
+        let (exit, defs) = on_sample("verify", &sample);
+        assert_eq!(exit, 1, "{} has no refuted twin", sample.display());
+        for (name, def) in defs.iter().filter(|(_, def)| def["level"] != "unspecified") {
+            let (level, total) = if name.ends_with("_wrong") { ("refuted", false) } else { ("verified", true) };
+            assert_eq!((&def["level"], &def["total"]), (&json!(level), &json!(total)), "{name}: {def}");
+        }
+    }
+}
+
+#[test]
+fn totp_gives_the_vectors_of_rfc_6238() {
+    let (_, defs) = on_sample("test", &proved_samples().join("totp.jsonl"));
+    let verdicts = Vec::from_iter(defs["rfc_vector"]["examples"].as_array().unwrap().iter().map(|it| &it["status"]));
+    assert_eq!(verdicts, [&json!("passed"); 18]);
+    assert_eq!([&defs["truncate"]["status"], &defs["truncate_wrong"]["status"]], [&json!("passed"), &json!("failed")]);
 }

@@ -3,6 +3,7 @@
 mod examples;
 mod execute;
 mod properties;
+mod strength;
 
 use llmol_compiler::tree::{Checked, DefId};
 use llmol_compiler::{Catalogue, NoModules, Source};

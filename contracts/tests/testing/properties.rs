@@ -1,3 +1,4 @@
+use llmol_contracts::prove::Prover;
 use llmol_contracts::testing::{Options, Property, Verdict, test, test_property};
 
 use crate::{checked, def, id_of, returns};
@@ -95,4 +96,13 @@ fn a_seed_fixes_the_cases_whatever_else_is_in_the_file() {
         alone
     );
     assert!((8..12).any(|seed| property(std::slice::from_ref(&f), seed) != alone));
+}
+
+#[test]
+fn the_solver_makes_arguments_that_chance_would_not() {
+    let checked = checked(&claim("a: int; b: int", "a * 7 + b * 11 == 90001 && a > 1234 && b > 4321", "false"));
+    let tested = |prover| test_property(&checked, id_of(&checked, "f"), &Options::default(), prover);
+    assert_eq!(tested(None).status, Verdict::Skipped);
+    let report = tested(Some(&Prover::find().unwrap()));
+    assert!(report.status == Verdict::Failed && report.from_solver > 0, "{report:?}");
 }
