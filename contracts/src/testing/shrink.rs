@@ -59,13 +59,16 @@ impl<F: FnMut(&Datum) -> Option<bool>> Search<F> {
             ints.clone().flat_map(|a| ints.clone().filter(move |b| a.magnitude() < b.magnitude()).map(move |b| (a, b)));
         alike
             || pairs.any(|(a, b)| {
-                [a.clone(), a / 2, a / 8].into_iter().filter(|by| *by != BigInt::ZERO).any(|by: BigInt| {
-                    let moved_b = if a.sign() == b.sign() { b - &by } else { b + &by };
-                    self.replace(
-                        &[(a.clone(), a - by), (b.clone(), moved_b)]
-                            .map(|(old, new)| (Datum::Int(old), Datum::Int(new))),
-                    )
-                })
+                [a.clone(), a / 2, a / 8, BigInt::from_biguint(a.sign(), 1_u8.into())]
+                    .into_iter()
+                    .filter(|by| *by != BigInt::ZERO)
+                    .any(|by: BigInt| {
+                        let moved_b = if a.sign() == b.sign() { b - &by } else { b + &by };
+                        self.replace(
+                            &[(a.clone(), a - by), (b.clone(), moved_b)]
+                                .map(|(old, new)| (Datum::Int(old), Datum::Int(new))),
+                        )
+                    })
             })
     }
 
@@ -133,7 +136,9 @@ fn simpler(value: &Datum) -> Vec<Datum> {
             let rounder =
                 [0.0, 0.5, 1.0, float.abs(), float.trunc(), (float / 2.0).trunc(), (float * 10.0).round() / 10.0];
             let rank = |float: f64| (float.to_string().len(), float.abs());
-            candidates.extend(rounder.into_iter().filter(|other| rank(*other) < rank(*float)).map(Datum::Float));
+            candidates.extend(
+                rounder.into_iter().filter(|other| other.is_finite() && rank(*other) < rank(*float)).map(Datum::Float),
+            );
         }
         Datum::Text(text) => {
             let letters = Vec::from_iter(text.chars());

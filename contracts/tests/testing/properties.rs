@@ -21,6 +21,7 @@ fn every_seed_finds_the_plainest_counterexample() {
         ("a: int; b: int", "a > 5", "a != b", r#"{"a":6,"b":6}"#),
         ("a: int; b: int", "a > 5", "b != a + 1", r#"{"a":6,"b":7}"#),
         ("x: number", "x > 0", "x >= 1", r#"{"x":0.5}"#),
+        ("x: number", "true", "x != 1e308", r#"{"x":1e+308}"#),
         ("s: string", "true", "len(s) < 3", r#"{"s":"aaa"}"#),
         ("xs: array<int>; i: int", "i > 1 && i <= len(xs)", "has(xs, i)", r#"{"xs":[0,0],"i":2}"#),
         ("m: map<int>; k: string", "has(m, k)", "m[k] < 2", r#"{"m":{"":2},"k":""}"#),

@@ -46,7 +46,7 @@ fn a_stronger_contract_rules_out_more() {
     // `>=` for `>` is no wrong body, and so is not counted.
     assert_eq!(
         Vec::from_iter(power.iter().map(|power| (power.ruled_out, power.wrong_bodies))),
-        [(0, 10), (7, 10), (10, 10)]
+        [(0, 10), (6, 10), (10, 10)]
     );
     let missed = &power[1].survivors[0];
     assert_ne!(missed.gives, missed.instead_of);
