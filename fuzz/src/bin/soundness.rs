@@ -18,16 +18,17 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
     let (prover, start) = (Prover::find()?, Instant::now());
     let (mut programs, mut operations, mut findings) = (Tally::default(), Tally::default(), 0);
     for seed in (first..).take_while(|_| start.elapsed() < Duration::from_secs(seconds)) {
-        let trials = || [operations.operation(&prover, seed), programs.program(&prover, seed)];
+        let trials = || {
+            let few = Vec::from_iter((0..4).map(|nth| operations.operation(&prover, seed.wrapping_mul(4) + nth)));
+            few.into_iter().chain([programs.program(&prover, seed)])
+        };
         let found = match catch_unwind(AssertUnwindSafe(trials)) {
-            Ok(results) => {
-                Vec::from_iter(results.into_iter().filter_map(Result::err).map(|found| format!("{found:?}")))
-            }
+            Ok(results) => Vec::from_iter(results.filter_map(Result::err).map(|found| format!("{found:?}"))),
             Err(_) => vec![format!("seed {seed}: a panic")],
         };
         findings += found.len();
         found.iter().for_each(|finding| println!("{finding}\n"));
-        if seed % 100 == 99 {
+        if seed % 25 == 24 {
             eprintln!(
                 "seed {seed}, {} s: {} verified",
                 start.elapsed().as_secs(),

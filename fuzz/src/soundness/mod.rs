@@ -54,7 +54,7 @@ impl Tally {
 
     /// Holds the prover to the VM on one operation, with operands that the seed picks.
     pub fn operation(&mut self, prover: &Prover, seed: u64) -> Result<(), Finding> {
-        self.judge(prover, &trials::of_operation(&operations::OPERATIONS[(seed % OPERATIONS) as usize], seed), seed)
+        self.judge(prover, &trials::of_operation(seed), seed)
     }
 
     fn judge(&mut self, prover: &Prover, trial: &Trial, seed: u64) -> Result<(), Finding> {
@@ -101,6 +101,9 @@ impl Tally {
                 Outcome::Returned(_) | Outcome::Threw(_) => self.runs += 1,
                 _ => {}
             }
+        }
+        if !trial.is_open {
+            return None;
         }
         let property = test_property(checked, def, &Options { seed, cases: CASES, ..Options::default() }, None);
         self.runs += u64::from(property.passed);

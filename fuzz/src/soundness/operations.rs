@@ -3,7 +3,7 @@
 use super::values::Ty::{self, *};
 
 /// The result's type if nothing raises; the text, with `#0`, `#1` and `#2` for operands; and their types.
-pub type Operation = (Ty, &'static str, &'static [Ty]);
+type Operation = (Ty, &'static str, &'static [Ty]);
 
 #[rustfmt::skip]
 pub const OPERATIONS: &[Operation] = &[

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::bodies::Writer;
 use super::draft::{Draft, KINDS, is, returning};
-use super::operations::{Operation, written};
+use super::operations::{OPERATIONS, written};
 use super::values::Ty;
 
 const SAMPLES: usize = 12;
@@ -25,6 +25,8 @@ pub struct Trial {
     pub witnesses: Vec<Json>,
     /// Its literals and witnesses are small, so a def that ends does so soon.
     pub is_tame: bool,
+    /// Arguments other than the witnesses pass `@pre`, so a property test has something to try.
+    pub is_open: bool,
 }
 
 impl Trial {
@@ -65,25 +67,27 @@ fn observe(before: &str, def: &Draft, samples: &[Vec<String>]) -> Option<Vec<Out
     Some(samples.iter().map(|values| executor.run(DefId(last), &def.args(values), &Json::null())).collect())
 }
 
-/// One operation on random operands: as literals, and as typed and as untyped parameters that `@pre` pins down.
-pub fn of_operation(&(_, text, types): &Operation, seed: u64) -> Trial {
+/// One operation on random operands. Seeds go through all operations with the operands as typed parameters that `@pre`
+/// pins down, then again as untyped ones, then as literals.
+pub fn of_operation(seed: u64) -> Trial {
+    let (round, (_, text, types)) =
+        (seed as usize / OPERATIONS.len() % 3, OPERATIONS[seed as usize % OPERATIONS.len()]);
     let (mut rng, mut trial) = (Rng::with_seed(seed), Trial::default());
     let mut values = Vec::from_iter(types.iter().map(|ty| ty.value(&mut rng, true)));
     if types.len() > 1 && types[0] == types[1] && rng.u8(..4) == 0 {
         values[1] = values[0].clone();
     }
     let names = Vec::from_iter((0..types.len()).map(|at| format!("x{at}")));
-    for (operands, is_typed) in [(&values, true), (&names, true), (&names, false)] {
-        let params = names.iter().zip(types).map(|(name, ty)| (name.clone(), if is_typed { *ty } else { Ty::Any }));
-        let mut def = Draft { params: params.collect(), ..Draft::default() };
-        def.pre = if *operands == names { def.pins(&values) } else { Vec::new() };
-        // A def that cannot return is never verified, so it gets a way out.
-        def.params.push(("go".to_owned(), Ty::Bool));
-        def.body = vec![json!({"op": "if", "cond": "go", "then": [returning(&written(text, operands))]})];
-        let values = [values.iter().cloned().chain(["true".to_owned()]).collect()];
-        if let Some(outcomes) = observe("", &def, &values) {
-            trial.add_point(&def, &values[0], &outcomes[0], "!go || ");
-        }
+    let params = names.iter().zip(types).map(|(name, ty)| (name.clone(), if round == 1 { Ty::Any } else { *ty }));
+    let mut def = Draft { params: params.collect(), ..Draft::default() };
+    def.pre = def.pins(&values);
+    // A def that cannot return is never verified, so it gets a way out.
+    def.params.push(("go".to_owned(), Ty::Bool));
+    let operation = written(text, if round == 2 { &values } else { &names });
+    def.body = vec![json!({"op": "if", "cond": "go", "then": [returning(&operation)]})];
+    values.push("true".to_owned());
+    if let Some(outcomes) = observe("", &def, std::slice::from_ref(&values)) {
+        trial.add_point(&def, &values, &outcomes[0], "!go || ");
     }
     trial
 }
@@ -91,7 +95,7 @@ pub fn of_operation(&(_, text, types): &Operation, seed: u64) -> Trial {
 /// One random body, perhaps with a def that it calls, under several contracts.
 pub fn of_program(seed: u64) -> Trial {
     let mut writer = Writer::new(seed);
-    let mut trial = Trial { is_tame: !writer.wild, ..Trial::default() };
+    let mut trial = Trial { is_tame: !writer.wild, is_open: true, ..Trial::default() };
     if writer.rng.u8(..3) == 0
         && let Some(study) = Study::new(&mut writer, "")
     {
@@ -167,12 +171,11 @@ impl Study {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::soundness::operations::OPERATIONS;
 
     /// Otherwise a prover that proved a denial would go unnoticed.
     #[test]
     fn a_witness_breaks_each_denial() {
-        let operations = OPERATIONS.iter().zip(0..).map(|(operation, seed)| of_operation(operation, seed));
+        let operations = (0..OPERATIONS.len() as u64).map(of_operation);
         let mut denials = 0;
         for trial in operations.chain((0..10).map(of_program)) {
             let checked = check(&trial.source).filter(|checked| !checked.defs.is_empty());
@@ -184,6 +187,6 @@ mod tests {
                 denials += 1;
             }
         }
-        assert!(denials > 2 * OPERATIONS.len(), "{denials}");
+        assert!(denials > OPERATIONS.len(), "{denials}");
     }
 }

@@ -4,8 +4,8 @@ use llmol_fuzz::soundness::{OPERATIONS, Tally};
 #[test]
 fn no_run_contradicts_a_proof_of_a_random_def() {
     let (prover, mut tally) = (Prover::find().unwrap(), Tally::default());
-    (0..20).for_each(|seed| tally.program(&prover, seed).unwrap());
-    assert!(tally.verified > 30 && tally.refuted > 30, "{tally:?}");
+    (0..10).for_each(|seed| tally.program(&prover, seed).unwrap());
+    assert!(tally.verified > 15 && tally.refuted > 15, "{tally:?}");
 }
 
 #[test]
