@@ -11,6 +11,7 @@ from .measure import Job
 
 ROOT = Path(__file__).resolve().parents[2]
 LLMOL = "llmol"
+NO_JOB = "llmol --no-job"
 BASELINE = "lua5.4"
 
 

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from .engines import BASELINE, LLMOL
+from .engines import BASELINE, LLMOL, NO_JOB
 from .measure import Series
 from .proofs import TARGET_SECONDS
 
@@ -63,13 +63,14 @@ def targets(results: Results) -> Iterator[Target]:
             yield Target(f"{name}: peak memory over Lua's", row[LLMOL].peak_rss / row[BASELINE].peak_rss, 0.7)
     if has(hello := results.hello, LLMOL, BASELINE):
         yield Target("hello world, ms", hello[LLMOL].median_wall * 1000, max(2, 3000 * hello[BASELINE].median_wall))
-    if has(row := results.world.get("gets", {}), LLMOL, "node"):
-        yield Target("gets: CPU time over Node's", row[LLMOL].best_cpu / row["node"].best_cpu, 0.5)
+    for llmol in (LLMOL, NO_JOB):
+        if has(row := results.world.get("gets", {}), llmol, "node"):
+            yield Target(f"gets, {llmol}: CPU time over Node's", row[llmol].best_cpu / row["node"].best_cpu, 0.5)
+        if has(row := results.world.get("filter", {}), llmol, "node"):
+            fastest = min(min(row[peer].wall) for peer in ("node", "jq") if has(row, peer))
+            yield Target(f"filter, {llmol}: wall time over the faster peer's", min(row[llmol].wall) / fastest, 0.5)
     if has(row := results.world.get("sleepers", {}), LLMOL):
         yield Target("sleepers: peak memory, MB", row[LLMOL].peak_rss / 1e6, 100)
-    if has(row := results.world.get("filter", {}), LLMOL, "node"):
-        fastest = min(min(row[peer].wall) for peer in row if peer != LLMOL and has(row, peer))
-        yield Target("filter: wall time over the faster peer's", min(row[LLMOL].wall) / fastest, 0.5)
     for part, seconds in TARGET_SECONDS.items():
         if has(row := results.world.get(part, {}), LLMOL):
             yield Target(f"{part}: wall time, s", row[LLMOL].median_wall, seconds)

@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from .engines import LLMOL, ROOT, Llmol, result_of
+from .engines import LLMOL, NO_JOB, ROOT, Llmol, result_of
 from .measure import Job, Series, interleave
 
 Row = dict[str, Series]
@@ -22,14 +22,14 @@ MAX_JQ_ROUNDS = 2
 
 def commands(llmol: Llmol, name: str, arguments: dict[str, object], *flags: str) -> dict[str, list[str]]:
     stem, text = PROGRAMS / name, json.dumps(arguments)
-    return {
-        LLMOL: [str(llmol.binary), "run", f"{stem}.jsonl", "--input", text, *flags],
-        "node": ["node", f"{stem}.js", text],
-    }
+    run = [str(llmol.binary), "run", f"{stem}.jsonl", "--input", text, *flags]
+    # Only a program that needs a grant keeps a job.
+    without_job = {NO_JOB: [*run, "--no-job"]} if flags else {}
+    return {LLMOL: run, **without_job, "node": ["node", f"{stem}.js", text]}
 
 
 def printing(commands: dict[str, list[str]], checksum: int) -> dict[str, Job]:
-    return {key: Job(it, result_of if key == LLMOL else str.strip, str(checksum)) for key, it in commands.items()}
+    return {key: Job(it, str.strip if key == "node" else result_of, str(checksum)) for key, it in commands.items()}
 
 
 def gets(llmol: Llmol, scale: float, rounds: int) -> Row:
