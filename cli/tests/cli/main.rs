@@ -1,8 +1,8 @@
 //! The real binary, from arguments to output and exit code.
 
 mod external;
-mod proving;
 mod jobs;
+mod proving;
 mod reference;
 mod running;
 mod sources;
