@@ -1,10 +1,14 @@
-//! Models, MCP servers, Python and C#, through the command.
+//! The standard providers and their grants, through the command.
 
 mod csharp;
+mod files;
+mod grants;
+mod http;
 mod llm;
 mod mcp;
 mod model;
 mod python;
+mod site;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -1,45 +1,26 @@
 //! A loopback server in place of a model.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpListener;
-use std::sync::mpsc::{self, Receiver};
-use std::thread;
+use std::sync::Mutex;
 
 use serde_json::{Value, json};
 
+use super::site::{Request, Site, response};
 use super::{BIG, Bench};
 
 pub struct Model {
     pub url: String,
-    requests: Receiver<Request>,
-}
-
-pub struct Request {
-    /// The request line and the headers.
-    pub head: String,
-    pub body: String,
+    site: Site,
 }
 
 impl Model {
     /// `answer` gives a status and a body, in which `"BIG"` stands for a large int. A 429 asks for a wait of a second.
-    pub fn answering(mut answer: impl FnMut(&Request) -> (u16, String) + Send + 'static) -> Model {
-        let (listener, (seen, requests)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
-        let url = format!("http://{}", listener.local_addr().unwrap());
-        thread::spawn(move || {
-            for stream in listener.incoming() {
-                let (mut stream, mut head, mut body) = (BufReader::new(stream.unwrap()), String::new(), String::new());
-                while stream.read_line(&mut head).unwrap() > 2 {}
-                let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
-                stream.by_ref().take(length.unwrap_or(0)).read_to_string(&mut body).unwrap();
-                let request = Request { head, body };
-                let (status, body) = answer(&request);
-                let _ = seen.send(request);
-                let wait = if status == 429 { "retry-after: 1\r\n" } else { "" };
-                let body = body.replace("\"BIG\"", BIG);
-                let _ = write!(stream.get_mut(), "HTTP/1.1 {status} X\r\n{wait}connection: close\r\n\r\n{body}");
-            }
+    pub fn answering(answer: impl FnMut(&Request) -> (u16, String) + Send + 'static) -> Model {
+        let answer = Mutex::new(answer);
+        let site = Site::answering(move |request| {
+            let (status, body) = answer.lock().unwrap()(request);
+            response(status, if status == 429 { &["retry-after: 1"] } else { &[] }, body.replace("\"BIG\"", BIG))
         });
-        Model { url, requests }
+        Model { url: site.url.clone(), site }
     }
 
     pub fn replying(bodies: impl IntoIterator<Item = Value>) -> Model {
@@ -48,7 +29,7 @@ impl Model {
     }
 
     pub fn requests(&self) -> Vec<Request> {
-        self.requests.try_iter().collect()
+        self.site.requests()
     }
 
     pub fn bodies(&self) -> Vec<Value> {
