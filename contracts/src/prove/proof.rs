@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use llmol_compiler::tree::DefId;
 
 use super::encode::{About, Encoding, Mode, Subject};
-use super::infer::{linear_invariants, spacer_guesses, surviving};
+use super::infer::{linear_invariants, phased_invariants, spacer_guesses, surviving};
 use super::model::example;
 use super::runs::Runs;
 use super::smt::{Answer, Op, Session, Sexp, Sort, Strategy, Term};
@@ -176,6 +176,12 @@ impl<'a> Proof<'a> {
         }
     }
 
+    fn infer_phases(&mut self) {
+        let goal = self.any_open();
+        let invariants = phased_invariants(&mut self.session, &self.encoding.loops, self.known, goal);
+        self.learn(invariants);
+    }
+
     fn infer_cases(&mut self) {
         let (goal, loops) = (self.any_open(), &self.encoding.loops);
         if !loops.is_empty()
@@ -206,13 +212,14 @@ impl<'a> Proof<'a> {
     /// Proves what can be proved. With `refutes`, it also looks for counterexamples, and stops at the first.
     pub fn decide(&mut self, refutes: bool) {
         type Step<'a> = (bool, fn(&mut Proof<'a>));
-        let steps: [Step<'a>; 10] = [
+        let steps: [Step<'a>; 11] = [
             (true, |proof| proof.examine(Strategy::Quick)),
             (false, Proof::infer),
             (true, |proof| _ = proof.runs.test()),
             (true, |proof| proof.search(BOUNDS[0])),
             (false, Proof::infer_clauses),
             (false, |proof| proof.examine(Strategy::Thorough)),
+            (false, Proof::infer_phases),
             (false, Proof::infer_cases),
             (false, |proof| proof.examine(Strategy::OtherArithmetic)),
             (true, |proof| proof.search(BOUNDS[1])),

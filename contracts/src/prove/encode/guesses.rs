@@ -1,7 +1,7 @@
 //! Clauses that may be invariants of a loop that does not state them.
 //!
-//! A loop usually builds up what `@post` says of the whole, so each part of `@post` is tried with a variable of the loop
-//! for `$result`, and with what has been gone through so far for an argument.
+//! A loop usually builds up what `@post` says of the whole, so each part of `@post` is tried with a variable of the loop,
+//! or what the def would return now, for `$result`, and with what has been gone through so far for an argument.
 
 use llmol_compiler::tree::{BinaryOp, Callee, Expr, StmtKind, VarId};
 use llmol_vm::methods::{Builtin, HigherOrder};
@@ -31,6 +31,13 @@ enum Progress {
     /// The next int of a range that starts here.
     From(Term),
     Counter(VarId),
+}
+
+/// What stands for `$result`.
+#[derive(Clone, Copy)]
+enum Outcome<'a> {
+    Variable(VarId),
+    Returned(&'a Expr),
 }
 
 /// A condition, and whether it is claimed to be truthy.
@@ -76,7 +83,7 @@ impl<'a> Encoder<'a> {
         let mut progress = vec![Progress::Whole];
         match repeat.items.map(|items| self.v.array(items)) {
             Some(items) if let ArrayForm::Counting(start) | ArrayForm::Slice(_, start) = items.form => {
-                progress.extend([Progress::From(start), Progress::From(t.sub(start, Term::ONE))]);
+                progress.extend([start, t.sub(start, Term::ONE), t.add(start, Term::ONE)].map(Progress::From));
             }
             Some(_) => progress.push(Progress::Passes),
             None => progress.extend(
@@ -95,10 +102,12 @@ impl<'a> Encoder<'a> {
         claims.extend(asserted);
         // A guess is never run, so the contract of a call in it might be that of a call that does not end.
         claims.retain(|(expr, _)| defs_called_in(expr).is_empty());
+        let variables = Vec::from_iter(assigned.iter().copied().map(Outcome::Variable));
+        let outcomes = [variables, self.returned_so_far(assigned, head)].concat();
         let saved = self.path.clone();
         for (expr, truth) in claims {
             let results =
-                if expr.reads(def.result) { assigned.iter().copied().map(Some).collect() } else { vec![None] };
+                if expr.reads(def.result) { outcomes.iter().copied().map(Some).collect() } else { vec![None] };
             let read = Vec::from_iter(def.params.iter().map(|param| param.var).filter(|&param| expr.reads(param)));
             let cuts = progress.iter().flat_map(|&progress| match progress {
                 Progress::Whole => vec![(progress, None)],
@@ -107,13 +116,19 @@ impl<'a> Encoder<'a> {
             for (result, (progress, param)) in cuts.flat_map(|cut| results.iter().map(move |&result| (result, cut))) {
                 let mut evaluate = |path: &Path, passes| {
                     self.path = Path { alive: Term::TRUE, env: path.env.clone() };
-                    result.into_iter().for_each(|var| self.bind(def.result, path.env[&var]));
+                    let (value, unmade) = self.failing(|e| {
+                        result.map(|outcome| match outcome {
+                            Outcome::Variable(var) => path.env[&var],
+                            Outcome::Returned(expr) => e.expr(expr),
+                        })
+                    });
+                    value.into_iter().for_each(|value| self.bind(def.result, value));
                     if let Some(param) = param {
                         self.cut(param, progress, passes, repeat)?;
                     }
                     let (fork, fails) = self.failing(|e| e.fork(expr));
                     let fork = if truth { fork } else { fork.swapped(self) };
-                    Some((fork.yes, t.or([fork.no, fails])))
+                    Some((fork.yes, t.or([fork.no, fails, unmade])))
                 };
                 if guesses.len() < MAX_GUESSES
                     && let Some((holds, _)) = evaluate(head, passes).filter(|&(holds, _)| holds > Term::TRUE)
@@ -125,6 +140,20 @@ impl<'a> Encoder<'a> {
         }
         self.path = saved;
         guesses
+    }
+
+    /// The expressions that the def returns, if they are made of a loop's variables and can be read at its head.
+    fn returned_so_far(&self, assigned: &[VarId], head: &Path) -> Vec<Outcome<'a>> {
+        let mut found = Vec::new();
+        for stmt in &self.subject.def().body {
+            let StmtKind::Return(Some(expr)) = &stmt.kind else { continue };
+            let mut is_readable = !matches!(expr, Expr::Var(_)) && defs_called_in(expr).is_empty();
+            expr.visit(&mut |part| is_readable &= !matches!(part, Expr::Var(var) if !head.env.contains_key(var)));
+            found.extend(
+                (is_readable && assigned.iter().any(|&var| expr.reads(var))).then_some(Outcome::Returned(expr)),
+            );
+        }
+        found
     }
 
     /// Puts in place of an argument as much of it as the loop has dealt with.

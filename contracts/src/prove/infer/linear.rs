@@ -3,6 +3,9 @@
 //! It starts from the strongest claim, that no pass ever ends, and asks the solver for a pass that ends outside what is
 //! claimed. The equations are then weakened to the smallest affine space that also holds that point, and each bound that
 //! the point breaks moves out to its next threshold. When there is no such pass, the claim is an invariant.
+//!
+//! A loop that changes its ways, as at `if x > 50`, may need other relations before and after. Each such phase then gets
+//! a claim of its own.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -19,11 +22,32 @@ const MAX_MEASURES: usize = 20;
 const MAX_CONSTANTS: usize = 10;
 /// Sums of two variables are bounded by a third only in a loop with up to this many that change.
 const MAX_SUMMED: usize = 5;
+/// A loop is split into phases at this many of its conditions.
+const MAX_SPLITS: usize = 3;
 
 /// A factor for each of some measures.
 type Direction = BTreeMap<usize, BigInt>;
 
+/// `sum <= 0` or `sum == 0`.
+#[derive(Clone)]
+struct Comparison {
+    sum: Linear,
+    is_equation: bool,
+}
+
+/// The passes that start with a comparison of the measures true, or with it false.
+struct Phase {
+    direction: Direction,
+    limit: BigInt,
+    is_equation: bool,
+    truth: bool,
+}
+
 struct Region {
+    /// Which loop it is of.
+    of: usize,
+    /// Outside this, it claims nothing.
+    phase: Option<Phase>,
     measures: Vec<Measure>,
     /// Each has a factor for each measure and then a constant, and comes to zero.
     equations: Vec<Vec<BigInt>>,
@@ -33,18 +57,40 @@ struct Region {
 
 /// `goal` is what the invariants are wanted for. Its comparisons suggest some.
 pub fn linear_invariants(session: &mut Session, loops: &[LoopHead], known: Term, goal: Term) -> Term {
+    let (t, suggested) = (session.t, suggestions(session.t, loops, goal));
+    let regions = (0..loops.len()).filter_map(|of| Region::new(t, loops, of, &suggested, None));
+    settle(session, loops, known, regions.collect())
+}
+
+/// As [`linear_invariants`], but for each side of the conditions on which a pass's outcome depends.
+pub fn phased_invariants(session: &mut Session, loops: &[LoopHead], known: Term, goal: Term) -> Term {
+    let (t, mut suggested, mut regions) = (session.t, suggestions(session.t, loops, goal), Vec::new());
+    for (of, head) in loops.iter().enumerate() {
+        let conditions = comparisons(t, &Vec::from_iter(head.measures.iter().map(|measure| measure.back)));
+        suggested.extend(conditions.iter().cloned());
+        let side = |condition, truth| Region::new(t, loops, of, &suggested, Some((condition, truth)));
+        let splits = conditions.iter().filter_map(|condition| Some([side(condition, true)?, side(condition, false)?]));
+        regions.extend(splits.take(MAX_SPLITS).flatten());
+    }
+    settle(session, loops, known, regions)
+}
+
+/// Grows the regions until no pass ends outside them, and gives what they then claim.
+fn settle(session: &mut Session, loops: &[LoopHead], known: Term, mut regions: Vec<Region>) -> Term {
     let t = session.t;
-    let comparisons = comparisons(t, &Vec::from_iter(loops.iter().map(|head| head.back).chain([goal])));
-    let mut regions = Vec::from_iter(loops.iter().map(|head| Region::new(t, head, &comparisons)));
     let (mut strategy, mut at, mut settled) = (Strategy::Quick, 0, 0);
     for _ in 0..MAX_ROUNDS {
-        let claimed = assumed(t, loops, regions.iter().map(|region| region.claim(t, |measure| measure.head)));
-        if settled == loops.len() {
+        let claim_of = |of| {
+            let own = regions.iter().filter(|region| region.of == of);
+            t.and(own.map(|region| region.claim(t, |measure| measure.head)))
+        };
+        let claimed = assumed(t, loops, (0..loops.len()).map(claim_of));
+        if settled == regions.len() {
             return claimed;
         }
         let escapes = t.not(regions[at].claim(t, |measure| measure.back));
-        match session.check(t.and([known, claimed, loops[at].back, escapes]), strategy) {
-            Answer::Unsat => (at, settled) = ((at + 1) % loops.len(), settled + 1),
+        match session.check(t.and([known, claimed, loops[regions[at].of].back, escapes]), strategy) {
+            Answer::Unsat => (at, settled) = ((at + 1) % regions.len(), settled + 1),
             answer => {
                 let ends = Vec::from_iter(regions[at].measures.iter().map(|measure| measure.back));
                 let values = if answer == Answer::Unknown { None } else { session.values(&ends) };
@@ -63,37 +109,56 @@ pub fn linear_invariants(session: &mut Session, loops: &[LoopHead], known: Term,
     Term::TRUE
 }
 
-/// What is compared with zero in these formulas.
-fn comparisons(t: &Terms, formulas: &[Term]) -> Vec<Linear> {
+fn suggestions(t: &Terms, loops: &[LoopHead], goal: Term) -> Vec<Comparison> {
+    comparisons(t, &Vec::from_iter(loops.iter().map(|head| head.back).chain([goal])))
+}
+
+fn comparisons(t: &Terms, formulas: &[Term]) -> Vec<Comparison> {
     let compared = t.cone(formulas, |_, _| true).into_iter().filter_map(|term| {
         let node = t.node(term);
         let is_comparison = matches!(node.op, Op::Theory("<=" | "=")) && t.node(node.args[0]).sort == Sort::Int;
-        (is_comparison && node.free == 0).then(|| t.linear(t.sub(node.args[0], node.args[1])))
+        (is_comparison && node.free == 0).then(|| Comparison {
+            sum: t.linear(t.sub(node.args[0], node.args[1])),
+            is_equation: node.op == Op::Theory("="),
+        })
     });
     compared.collect()
 }
 
 impl Region {
-    fn new(t: &Terms, head: &LoopHead, comparisons: &[Linear]) -> Region {
+    /// Nothing if the condition of `phase` is not about the loop's own ints, or cannot change.
+    fn new(
+        t: &Terms,
+        loops: &[LoopHead],
+        of: usize,
+        comparisons: &[Comparison],
+        phase: Option<(&Comparison, bool)>,
+    ) -> Option<Region> {
+        let head = &loops[of];
         let mut measures = head.measures.clone();
         measures.sort_by_key(|measure| !measure.moves());
         measures.truncate(MAX_MEASURES);
-        let mut region = Region { measures, equations: Vec::new(), bounds: BTreeMap::new() };
+        let mut region = Region { of, phase: None, measures, equations: Vec::new(), bounds: BTreeMap::new() };
         let moving = region.measures.iter().filter(|measure| measure.moves()).count();
         let is_fixed = |term| t.node(term).newest < t.node(head.reached).newest;
+        if let Some((Comparison { sum, is_equation }, truth)) = phase {
+            let direction =
+                region.direction(sum, is_fixed).filter(|direction| direction.keys().any(|&at| at < moving))?;
+            region.phase = Some(Phase { direction, limit: -&sum.constant, is_equation: *is_equation, truth });
+        }
 
         let steps = region.measures[..moving].iter().flat_map(|measure| [measure.entry, measure.back]);
         let steps = t.cone(&Vec::from_iter(steps), |term, _| !is_fixed(term));
         let constants = steps.iter().map(|&term| t.linear(term).constant);
         let constants = BTreeSet::from_iter(
-            constants.chain(comparisons.iter().map(|sum| sum.constant.clone())).map(|int| int.abs()),
+            constants.chain(comparisons.iter().map(|it| it.sum.constant.clone())).map(|int| int.abs()),
         );
         let ends = constants.iter().take(MAX_CONSTANTS / 2).chain(constants.iter().rev().take(MAX_CONSTANTS / 2));
         let constants = BTreeSet::from_iter(ends.flat_map(|int| [int.clone(), -int]));
         let around = |int: &BigInt| [int - 1, int.clone(), int + 1];
         let (wide, near) = (Vec::from_iter(constants.iter().flat_map(around)), [-2, -1, 0, 1, 2].map(BigInt::from));
 
-        for sum in comparisons {
+        for Comparison { sum, .. } in comparisons {
             let direction = region.direction(sum, is_fixed).filter(|direction| direction.keys().any(|&at| at < moving));
             let limits = constants
                 .iter()
@@ -122,7 +187,7 @@ impl Region {
             }
         }
         region.equations = (0..=count).map(|one| (0..=count).map(|at| u8::from(at == one).into()).collect()).collect();
-        region
+        Some(region)
     }
 
     /// A sum in terms of the measures, to which parts that the loop cannot change are added as needed.
@@ -151,11 +216,15 @@ impl Region {
             let parts = factors.iter().cloned().zip(terms.iter().copied());
             t.eq(t.combine(parts.filter(|(factor, _)| !factor.is_zero())), Term::ZERO)
         });
-        let bounds = self.bounds.iter().filter_map(|(direction, limits)| {
-            let sum = t.combine(direction.iter().map(|(&at, factor)| (factor.clone(), terms[at])));
-            Some(t.le(sum, t.int(limits.first()?.clone())))
+        let sum = |direction: &Direction| t.combine(direction.iter().map(|(&at, factor)| (factor.clone(), terms[at])));
+        let bounds = (self.bounds.iter())
+            .filter_map(|(direction, limits)| Some(t.le(sum(direction), t.int(limits.first()?.clone()))));
+        let applies = self.phase.as_ref().map_or(Term::TRUE, |phase| {
+            let (sum, limit) = (sum(&phase.direction), t.int(phase.limit.clone()));
+            let holds = if phase.is_equation { t.eq(sum, limit) } else { t.le(sum, limit) };
+            if phase.truth { holds } else { t.not(holds) }
         });
-        t.and(equations.chain(bounds))
+        t.implies(applies, t.and(equations.chain(bounds)))
     }
 
     /// Grows to hold a point, and says whether it had to.

@@ -7,7 +7,7 @@ mod horn;
 mod linear;
 
 pub use horn::spacer_guesses;
-pub use linear::linear_invariants;
+pub use linear::{linear_invariants, phased_invariants};
 
 use super::encode::{Guess, LoopHead};
 use super::smt::{Answer, Session, Strategy, Term, Terms};
