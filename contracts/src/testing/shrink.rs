@@ -15,7 +15,7 @@ pub(crate) fn shrink(args: Datum, fails: impl FnMut(&Datum) -> Option<bool>) -> 
     let mut changed = true;
     while changed {
         changed = search.simplify(&mut Vec::new());
-        while search.simplify_together() {
+        while search.simplify_together() || search.shorten_with_index() {
             changed = true;
         }
     }
@@ -70,6 +70,22 @@ impl<F: FnMut(&Datum) -> Option<bool>> Search<F> {
                         )
                     })
             })
+    }
+
+    /// Drops the first item of an array and lowers an int by one, which keeps an index at its item or at the end.
+    fn shorten_with_index(&mut self) -> bool {
+        let count = self.best.parts_mut().len();
+        (0..count).flat_map(|array| (0..count).map(move |index| [array, index])).any(|pair| {
+            let mut candidate = self.best.clone();
+            match candidate.parts_mut().get_disjoint_mut(pair) {
+                Ok([Datum::Array(items), Datum::Int(index)]) if !items.is_empty() && *index > BigInt::ZERO => {
+                    items.remove(0);
+                    *index -= 1;
+                }
+                _ => return false,
+            }
+            self.attempt(|args| *args = candidate)
+        })
     }
 
     fn replace(&mut self, changes: &[(Datum, Datum)]) -> bool {
