@@ -20,6 +20,14 @@ struct Overview<'a> {
     codes: Vec<&'static str>,
 }
 
+#[derive(Serialize)]
+struct CommandAndTopic<'a> {
+    #[serde(flatten)]
+    usage: &'a Usage,
+    topic: &'static str,
+    text: &'static str,
+}
+
 pub fn overview(console: &mut Console) {
     let usage = Usage::of_llmol();
     let topics = TOPICS.iter().map(|topic| json!({ "name": topic.name, "about": topic.summary })).collect();
@@ -43,6 +51,9 @@ pub fn topic(name: &str, console: &mut Console) -> Result<(), Fault> {
         explain(code.name(), code.explanation());
     } else if let Some(kind) = kinds::named(name) {
         explain(kind.code, &format!("{} {}", kind.meaning, kind.fix));
+    } else if let Some((usage, topic)) = llmol_spec::topic(name).and_then(|topic| Some((Usage::of(name)?, topic))) {
+        let both = CommandAndTopic { usage: &usage, topic: topic.name, text: topic.text };
+        console.say(&both, || format!("{}\n{}", usage.text, topic.text));
     } else if let Some(topic) = llmol_spec::topic(name) {
         page(topic, console);
     } else if let Some(usage) = Usage::of(name) {
