@@ -82,7 +82,11 @@ def report_steps(bench: Bench) -> None:
 
 def report_state(bench: Bench) -> None:
     best = bench.best({"state": ORDERS, "monty": ORDERS})
-    for name, key, unit, scale in (("save", "run", "ms", 1e3), ("load", "load", "ms", 1e3), ("size", "bytes", "MB", 1e-6)):
+    for name, key, unit, scale in (
+        ("save", "run", "ms", 1e3),
+        ("load", "load", "ms", 1e3),
+        ("size", "bytes", "MB", 1e-6),
+    ):
         own, monty = best["state"][key] * scale, best["monty"][key] * scale
         figure = f"{own:.1f} {unit}; Monty {monty:.1f} {unit}"
         row(f"{ORDERS:,} orders, {name}", figure, f"{monty / 4:.1f} {unit}", own <= monty / 4)

@@ -34,8 +34,9 @@ fn every_code_has_a_case() {
     let seen: BTreeSet<_> = all_programs().flat_map(|program| check(program).diagnostics).map(|it| it.code).collect();
     let unseen: Vec<_> = Code::ALL.iter().copied().filter(|code| !seen.contains(code)).collect();
     let of_later_phases = [Code::EffectViolation, Code::UnfilledHole, Code::MissingGrant];
+    let of_proofs = [Code::Refuted, Code::Unproved, Code::NoSolver, Code::WeakContract];
     let of_limits = [Code::ProgramTooLarge, Code::TooManyErrors];
-    assert_eq!(unseen, [&of_later_phases[..], &of_limits].concat());
+    assert_eq!(unseen, [&of_later_phases[..], &of_proofs, &of_limits].concat());
 }
 
 #[test]

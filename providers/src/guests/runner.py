@@ -1,6 +1,5 @@
 """Carries out one call of llmol's `python` provider. `mod.rs` describes the exchange."""
 
-# ruff: noqa: E402
 import sys
 
 # `-c` puts the working folder in the path, where a file such as `json.py` would replace what is imported here.
