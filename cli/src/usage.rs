@@ -1,5 +1,7 @@
 //! `--help`, `--version` and usage errors, which are JSON like everything else.
 
+use std::ffi::OsString;
+
 use clap::error::ErrorKind;
 use clap::{Arg, Command, CommandFactory};
 use serde::Serialize;
@@ -82,8 +84,8 @@ fn argument(arg: &Arg) -> Entry {
 }
 
 /// Answers a command line that clap did not turn into a command.
-pub fn explain(error: &clap::Error, console: &mut Console) -> Result<Exit, Fault> {
-    let words: Vec<_> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+pub fn explain(error: &clap::Error, words: &[OsString], console: &mut Console) -> Result<Exit, Fault> {
+    let words: Vec<_> = words.iter().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
     console.set_text(words.iter().any(|word| word == "--text"));
     let command = words.iter().find(|word| !word.starts_with('-'));
     let usage = command.and_then(|command| Usage::of(command)).unwrap_or_else(Usage::of_llmol);

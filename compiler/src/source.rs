@@ -18,6 +18,13 @@ impl Source {
     }
 }
 
+/// A program that has no file.
+impl From<&str> for Source {
+    fn from(text: &str) -> Source {
+        Source::new("<program>", text)
+    }
+}
+
 /// The files of a program. They hold the whole syntax tree, so drop them before a long run.
 #[derive(Debug, Default)]
 pub struct Sources(pub(crate) Vec<Document>);

@@ -4,16 +4,18 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
-use llmol_providers::{Grants, SecretGrant};
+use llmol_providers::{BadGrant, Grants, SecretGrant};
 use serde::{Deserialize, Deserializer, de};
 
-use crate::decode_text;
+use crate::{Standard, decode_text};
 
 /// The default grants nothing. Each key is named after its flag; a provider's settings are a table of their own.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 #[non_exhaustive]
 pub struct Config {
+    /// The standard providers that programs may name. `None` is all of them.
+    pub providers: Option<Vec<Standard>>,
     pub allow: Grants,
     #[serde(alias = "secrets")]
     pub secret: Vec<SecretGrant>,
@@ -88,6 +90,39 @@ pub enum BadConfig {
 }
 
 impl Config {
+    /// Offers these standard providers and no others. A program that names another is invalid.
+    ///
+    /// ```
+    /// use llmol::{Config, Engine, Standard};
+    ///
+    /// let config = Config::default().only([Standard::Http]).allow("http=api.example.com")?;
+    /// let engine = Engine::builder().standard_providers(&config)?.build();
+    /// assert!(engine.validate(r#"{"op":"use","provider":"http"}"#).is_valid());
+    /// assert!(!engine.validate(r#"{"op":"use","provider":"fs"}"#).is_valid());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn only(self, providers: impl IntoIterator<Item = Standard>) -> Config {
+        Config { providers: Some(providers.into_iter().collect()), ..self }
+    }
+
+    /// Offers one standard provider less.
+    pub fn without(mut self, provider: Standard) -> Config {
+        self.providers.get_or_insert_with(|| Standard::ALL.to_vec()).retain(|&offered| offered != provider);
+        self
+    }
+
+    /// Adds a grant, written as for `--allow`.
+    pub fn allow(mut self, grant: &str) -> Result<Config, BadGrant> {
+        self.allow.add(grant.parse()?);
+        Ok(self)
+    }
+
+    /// Adds a secret, written as for `--secret`.
+    pub fn secret(mut self, grant: &str) -> Result<Config, BadGrant> {
+        self.secret.push(grant.parse()?);
+        Ok(self)
+    }
+
     /// Reads TOML. Its relative paths start in the working folder.
     pub fn parse(text: &str) -> Result<Config, BadConfig> {
         toml::from_str(text).map_err(|error| {

@@ -12,7 +12,7 @@ use llmol_vm::{Approvals, Limits, Listing};
 use crate::files::ModuleRoot;
 use crate::registry::{BadProvider, Registry};
 use crate::report::{self, Report, StreamValidator};
-use crate::{BadConfig, Config, Program, admission, standard};
+use crate::{BadConfig, Config, Method, Program, admission, standard};
 
 /// Providers, a module root and limits. It is cheap to clone and can be shared between threads.
 #[derive(Clone)]
@@ -34,6 +34,12 @@ pub(crate) struct Settings {
 }
 
 impl Builder {
+    /// Offers a closure as a method. Those with the same namespace make up one provider.
+    pub fn method(mut self, method: Method) -> Result<Builder, BadProvider> {
+        self.registry().add_method(method)?;
+        Ok(self)
+    }
+
     /// Offers one more namespace of methods.
     pub fn provider(mut self, provider: impl Provider) -> Result<Builder, BadProvider> {
         self.registry().add(provider)?;
@@ -50,8 +56,8 @@ impl Builder {
         Ok(self)
     }
 
-    /// Offers the standard providers, with the grants, secrets and limits of `config`. Providers of the host's own
-    /// that `config` grants come before this.
+    /// Offers the standard providers that `config` selects, with the grants, secrets and limits of `config`.
+    /// Providers of the host's own that it grants, mocks or has approved come before this.
     pub fn standard_providers(mut self, config: &Config) -> Result<Builder, BadConfig> {
         standard::install(self.registry(), config)?;
         let Settings { limits, timeout, .. } = &mut self.0;
@@ -146,12 +152,12 @@ impl Engine {
 
     /// What stands in for the providers, in a dry run.
     pub fn mocks(&self) -> Option<&Mocks> {
-        self.0.registry.mocks.as_ref()
+        self.0.registry.mocks.as_deref()
     }
 
     /// Makes every static check, and runs nothing. A program with holes is valid.
-    pub fn validate(&self, source: Source) -> Report {
-        self.analyse(source).into()
+    pub fn validate(&self, source: impl Into<Source>) -> Report {
+        self.analyse(source.into()).into()
     }
 
     /// As [`Engine::validate`], for text that arrives in pieces.
@@ -160,8 +166,8 @@ impl Engine {
     }
 
     /// The defs and contracts of a valid program, and each effect that it can reach.
-    pub fn describe(&self, source: Source) -> Result<Description, Report> {
-        let analysis = self.analyse(source);
+    pub fn describe(&self, source: impl Into<Source>) -> Result<Description, Report> {
+        let analysis = self.analyse(source.into());
         if !report::is_valid(&analysis.diagnostics) {
             return Err(analysis.into());
         }
@@ -174,8 +180,8 @@ impl Engine {
     }
 
     /// Validates, checks the grants and compiles. This is the only way to a program that can run.
-    pub fn load(&self, source: Source) -> Result<Program, Report> {
-        self.admit(self.analyse(source))
+    pub fn load(&self, source: impl Into<Source>) -> Result<Program, Report> {
+        self.admit(self.analyse(source.into()))
     }
 
     /// The bytecode of a valid program. It needs no grant, since nothing can run.

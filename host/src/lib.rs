@@ -1,6 +1,6 @@
 //! Runs LLMOL programs inside a Rust host.
 //!
-//! An [`Engine`] holds what programs may use: [`Provider`]s, a folder of modules, and limits. [`Engine::load`] checks
+//! An [`Engine`] holds what programs may use: [`Method`]s and [`Provider`]s, a folder of modules, and limits. [`Engine::load`] checks
 //! and compiles a [`Source`] to a [`Program`], and each [`Run`] of that reaches an [`Outcome`].
 //!
 //! ```
@@ -27,6 +27,7 @@ mod config;
 mod engine;
 mod files;
 pub mod job;
+mod method;
 mod program;
 pub mod proving;
 mod registry;
@@ -35,7 +36,6 @@ mod run;
 mod session;
 mod standard;
 pub mod testing;
-mod tools;
 mod world;
 
 pub use config::{BadConfig, Config, FsConfig, HttpConfig, parse_duration, parse_size};
@@ -54,12 +54,14 @@ pub use llmol_providers::{
     Signature, Unavailable, WriteKey,
 };
 pub use llmol_vm::{Event, Failed, Failure, Json, Limit, Limits, Listing, Refused, RequestId, TraceFrame};
-pub use llmol_vm::{FrameView, Variable};
-pub use program::Program;
+pub use llmol_vm::{FrameView, SnapshotError, Variable};
+pub use method::{Function, Method};
+pub use program::{CallError, Program};
 pub use registry::BadProvider;
 pub use report::{Report, StreamEnding, StreamValidator};
-pub use run::{Observer, Outcome, Run, StopHandle};
+pub use run::{CannotSave, Observer, Outcome, Run, StopHandle};
 pub use session::Session;
+pub use standard::Standard;
 pub use world::{Wait, WaitReason};
 
 /// Views of a program's text. They need no engine, since they check only its syntax.

@@ -7,11 +7,13 @@ use llmol_compiler::tree::Callee;
 use llmol_compiler::{Analysis, CallSite};
 use llmol_contracts::describe::{ReachedEffect, describe};
 use llmol_vm::methods::{BUILT_IN_NAMESPACES, Builtin, EffectMethod};
-use llmol_vm::{Json, Listing, Refused, SnapshotError, Vm};
+use llmol_vm::{Failed, Json, Listing, Refused, SnapshotError, Vm};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::registry::namespace_of;
 use crate::world::Live;
-use crate::{Engine, Observer, Outcome, Report, Run};
+use crate::{Engine, Observer, Outcome, Report, Run, Wait};
 
 /// Compiled once, run any number of times. It is cheap to clone, and its runs may be on different threads.
 #[derive(Clone)]
@@ -20,6 +22,31 @@ pub struct Program {
     code: Arc<llmol_vm::Program>,
     report: Arc<Report>,
     reaches_outside: bool,
+}
+
+/// Why [`Program::call`] gave no value.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum CallError {
+    #[error("the input is not a JSON value: {0}")]
+    Input(String),
+    #[error(transparent)]
+    Failed(Failed),
+    #[error("the program waits for an answer or stopped at a checkpoint; begin such a program with `start`")]
+    Suspended(Vec<Wait>),
+    #[error("the program's result is not of the type that was asked for: {0}")]
+    Result(serde_json::Error),
+}
+
+impl Outcome {
+    /// The value of a completed run, as any type that serde can read.
+    pub fn value<T: DeserializeOwned>(self) -> Result<T, CallError> {
+        match self {
+            Outcome::Completed(value) => value.decode().map_err(CallError::Result),
+            Outcome::Failed(failed) => Err(CallError::Failed(failed)),
+            Outcome::Suspended(waits) => Err(CallError::Suspended(waits)),
+        }
+    }
 }
 
 impl Program {
@@ -75,6 +102,27 @@ impl Program {
     /// [`Program::start`], then [`Run::proceed_async`].
     pub async fn run_async(&self, input: &Json, observer: impl Observer) -> Result<Outcome, Refused> {
         Ok(self.start(input)?.proceed_async(observer).await)
+    }
+
+    /// Runs it as a function from one Rust value to another. Its events are dropped.
+    ///
+    /// ```
+    /// let program = llmol::Engine::default().load(r#"{"op":"return","value":"${sum($input)}"}"#)?;
+    /// assert_eq!(program.call::<i64>(&[1, 2, 3])?, 6);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn call<T: DeserializeOwned>(&self, input: &(impl Serialize + ?Sized)) -> Result<T, CallError> {
+        self.start_with(input)?.proceed(drop).value()
+    }
+
+    /// As [`Program::call`], in a tokio runtime that has timers.
+    pub async fn call_async<T: DeserializeOwned>(&self, input: &(impl Serialize + ?Sized)) -> Result<T, CallError> {
+        self.start_with(input)?.proceed_async(drop).await.value()
+    }
+
+    fn start_with(&self, input: &(impl Serialize + ?Sized)) -> Result<Run, CallError> {
+        let input = Json::encode(input).map_err(|why| CallError::Input(why.to_string()))?;
+        self.start(&input).map_err(|why| CallError::Input(why.to_string()))
     }
 
     /// Its warnings and sources.

@@ -6,10 +6,11 @@ use foldhash::{HashMap, HashSet};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use llmol_compiler::Catalogue;
-use llmol_providers::{BadMock, Call, Failure, Grants, Mocks, Need, Provider, Secrets, Unavailable};
+use llmol_providers::{BadDeclaration, BadMock, Call, Failure, Grants, Mocks, Need, Provider, Secrets, Unavailable};
 use llmol_vm::methods::{BUILT_IN_NAMESPACES, Effect, Param, Signature};
 use llmol_vm::types::Types;
 
+use crate::method::{Body, Method};
 use crate::world::Reply;
 
 /// Why a provider cannot be registered.
@@ -30,6 +31,10 @@ pub enum BadProvider {
         "`{0}` is declared pure or local, but its answer comes from outside the program; make it a read or a write"
     )]
     NotAnEffect(String),
+    #[error(transparent)]
+    Declaration(#[from] BadDeclaration),
+    #[error("`{method}` declares {declared} parameters, but its closure takes {taken}")]
+    WrongArity { method: String, declared: usize, taken: usize },
 }
 
 /// [`Provider`] as a trait object.
@@ -58,15 +63,22 @@ impl<P: Provider> AnyProvider for P {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Registry {
     pub catalogue: Catalogue,
     pub grants: Arc<Grants>,
     pub secrets: Arc<Secrets>,
     /// With these, no provider is called and no grant is needed.
-    pub mocks: Option<Mocks>,
+    pub mocks: Option<Arc<Mocks>>,
     /// Each is filled by the time the catalogue has its methods.
     providers: HashMap<String, Slot>,
+    /// By their whole name. The slot of their namespace stays empty.
+    closures: HashMap<String, Arc<Closure>>,
+}
+
+struct Closure {
+    signature: Arc<Signature>,
+    body: Body,
 }
 
 type Slot = Arc<OnceLock<Box<dyn AnyProvider>>>;
@@ -77,6 +89,22 @@ impl Registry {
         self.reserve(&namespace)?.get_or_init(|| Box::new(provider));
         check_methods(&namespace, &methods)?;
         self.catalogue.add(&namespace, methods);
+        Ok(())
+    }
+
+    /// A namespace takes any number of these, but then no provider.
+    pub fn add_method(&mut self, Method { signature, body }: Method) -> Result<(), BadProvider> {
+        let signature = Arc::new(signature?);
+        let namespace = signature.namespace();
+        check_methods(namespace, std::slice::from_ref(&signature))?;
+        if self.closures.contains_key(&signature.name) {
+            return Err(BadProvider::RepeatedMethod(signature.name.clone()));
+        } else if self.closures.keys().all(|name| namespace_of(name) != namespace) {
+            self.reserve(namespace)?;
+        }
+        let earlier = self.catalogue.provider(namespace).unwrap_or_default().to_vec();
+        self.catalogue.add(namespace, earlier.into_iter().chain([signature.clone()]));
+        self.closures.insert(signature.name.clone(), Arc::new(Closure { signature, body }));
         Ok(())
     }
 
@@ -101,9 +129,7 @@ impl Registry {
 
     /// The same providers, with these mocks in front of them.
     pub fn with_mocks(&self, mocks: Mocks) -> Registry {
-        let Registry { catalogue, grants, secrets, providers, .. } = self;
-        let (catalogue, providers) = (catalogue.clone(), providers.clone());
-        Registry { catalogue, grants: grants.clone(), secrets: secrets.clone(), mocks: Some(mocks), providers }
+        Registry { mocks: Some(Arc::new(mocks)), ..self.clone() }
     }
 
     pub fn mock(&mut self, mocks: Mocks) -> Result<(), BadMock> {
@@ -111,7 +137,7 @@ impl Registry {
             let method = self.catalogue.provider(namespace_of(target))?.iter().find(|method| method.name == target)?;
             Some(method.params.iter().map(|param| &*param.name).collect())
         })?;
-        self.mocks = Some(mocks);
+        self.mocks = Some(Arc::new(mocks));
         Ok(())
     }
 
@@ -139,6 +165,18 @@ impl Registry {
         self.provider_of(target).map_or(Ok(()), AnyProvider::ready)
     }
 
+    /// Whether [`Registry::call_plain`] can answer for it.
+    pub fn is_plain(&self, target: &str) -> bool {
+        self.mocks.is_none() && self.closures.get(target).is_some_and(|closure| matches!(closure.body, Body::Plain(_)))
+    }
+
+    pub fn call_plain(&self, call: &Call) -> Reply {
+        let Closure { signature, body: Body::Plain(function) } = &*self.closures[call.target()] else {
+            unreachable!("the caller asked `is_plain`")
+        };
+        self.secrets.scrub_reply(function(call, &signature.params))
+    }
+
     /// The one way to a provider: nothing passes without its grant, and no secret comes back.
     pub async fn call(&self, call: &Call) -> Reply {
         if let Some(mocks) = &self.mocks {
@@ -148,8 +186,12 @@ impl Registry {
         if let Some(need) = self.need_of(target).filter(|need| !self.grants.meet(need)) {
             return Err(Failure::new("PermissionDenied", format!("{target} needs `{need}`")));
         }
-        let provider = self.provider_of(target).expect("the checker found the method in the catalogue");
-        self.secrets.scrub_reply(provider.call(call).await)
+        self.secrets.scrub_reply(match (self.provider_of(target), self.closures.get(target).map(Arc::as_ref)) {
+            (Some(provider), _) => provider.call(call).await,
+            (_, Some(Closure { signature, body: Body::Async(function) })) => function(call, &signature.params).await,
+            (_, Some(Closure { signature, body: Body::Plain(function) })) => function(call, &signature.params),
+            (None, None) => Err(Failure::new("PermissionDenied", format!("this host does not offer {target}"))),
+        })
     }
 }
 

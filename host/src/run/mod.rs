@@ -1,20 +1,24 @@
 //! One run of a program, and the two ways to wait for it: on a thread, or in a tokio task.
 
 mod driver;
+mod runtime;
+mod saved;
 mod stop;
 
 use std::future::poll_fn;
 use std::pin::pin;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 use std::task::{Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 pub use driver::Progress;
 pub(crate) use driver::{DELIVERIES, SLICE, deliver};
-use llmol_vm::{Event, Failed, Json, Refused, RequestId, Vm};
+use llmol_vm::{Event, Failed, Failure, Json, Limit, Refused, RequestId, Vm};
+pub(crate) use runtime::RUNTIME;
+pub use saved::CannotSave;
+use stop::Alarm;
 pub use stop::StopHandle;
-use tokio::runtime::{self, Runtime};
 
 use crate::world::{FOREVER, Live, Wait, World};
 
@@ -24,6 +28,8 @@ pub struct Run {
     world: Live,
     timeout: Option<Duration>,
     stop: StopHandle,
+    /// The time limit of a run that [`Run::proceed_for`] has paused.
+    alarm: Option<Alarm>,
     /// How it ended, for good. Writes may still be in flight.
     ended: Option<Outcome>,
 }
@@ -53,48 +59,44 @@ impl<F: FnMut(Event)> Observer for F {
     }
 }
 
-/// Serves every blocking run of the process, so that what a provider keeps between runs, such as a pool of
-/// connections, stays usable. It has no threads of its own.
-pub(crate) static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
-    runtime::Builder::new_current_thread().enable_all().build().expect("the system refused tokio its event queue")
-});
-
 impl Run {
     pub(crate) fn new(vm: Vm, world: Live, timeout: Option<Duration>) -> Run {
-        Run { stop: StopHandle::new(vm.stopper()), vm, world, timeout, ended: None }
+        Run { stop: StopHandle::new(vm.stopper()), vm, world, timeout, alarm: None, ended: None }
     }
 
     /// Runs on this thread until the program ends or is suspended. Call it again to continue a suspended run.
     ///
     /// # Panics
-    /// If the program calls a provider while this thread is inside a tokio runtime. Use [`Run::proceed_async`] there.
+    /// If the program calls a provider or an async method while this thread is inside a tokio runtime. Use [`Run::proceed_async`] there.
     pub fn proceed(&mut self, mut observer: impl Observer) -> Outcome {
-        let _alarm = self.timeout.map(|timeout| self.stop.stop_after(timeout));
-        while !self.world.has_calls() {
-            match self.advance(&mut observer) {
-                Progress::Reached(outcome) => return outcome,
-                Progress::Idle if !self.world.has_calls() => self.sleep(),
-                Progress::Idle | Progress::Busy => {}
-            }
-        }
-        RUNTIME.block_on(self.drive(&mut observer))
+        let _alarm = self.take_alarm();
+        self.block(None, &mut observer).expect("only an outcome ends a wait without a deadline")
+    }
+
+    /// As [`Run::proceed`], but gives the thread back after about this long, with `None`: for a host that has other
+    /// things to look at, such as signals. The time limit goes on counting until an outcome is reached.
+    pub fn proceed_for(&mut self, time: Duration, mut observer: impl Observer) -> Option<Outcome> {
+        let alarm = self.take_alarm();
+        let outcome = self.block(Some(Instant::now() + time.min(FOREVER)), &mut observer);
+        self.alarm = alarm.filter(|_| outcome.is_none());
+        outcome
     }
 
     /// As [`Run::proceed`], in a tokio runtime that has timers. A long computation yields to other tasks as it goes.
     /// If the future is dropped, the run stands still until it is continued.
     pub async fn proceed_async(&mut self, mut observer: impl Observer) -> Outcome {
-        let _alarm = self.timeout.map(|timeout| self.stop.stop_after(timeout));
+        let _alarm = self.take_alarm();
         self.drive(&mut observer).await
     }
 
-    /// Answers one `events.wait` of a suspended run. Continue the run before answering another. An answer that is
-    /// refused changes nothing.
+    /// Answers an `events.wait` or an approval of a suspended run, which hears of it when it is continued. An answer
+    /// that is refused changes nothing.
     pub fn answer(&mut self, id: RequestId, value: Json) -> Result<(), Refused> {
         if !self.world.wants_answer(id) {
             return Err(Refused::UnknownRequest(id));
         }
-        self.vm.deliver(id, Ok(value))?;
-        self.world.withdraw(id);
+        self.vm.check(id, &Ok(value.clone()))?;
+        self.world.answer(id, value);
         Ok(())
     }
 
@@ -111,6 +113,30 @@ impl Run {
     /// The steps taken so far, as the step limit counts them.
     pub fn steps(&self) -> u64 {
         self.vm.steps()
+    }
+
+    fn take_alarm(&mut self) -> Option<Alarm> {
+        self.alarm.take().or_else(|| Some(self.stop.stop_after(self.timeout?)))
+    }
+
+    /// Needs no runtime until a call is in flight.
+    fn block(&mut self, until: Option<Instant>, observer: &mut impl Observer) -> Option<Outcome> {
+        while !self.world.has_calls() {
+            match self.advance(observer) {
+                Progress::Reached(outcome) => return Some(outcome),
+                Progress::Idle if !self.world.has_calls() => self.sleep(until),
+                Progress::Idle | Progress::Busy => {}
+            }
+            if until.is_some_and(|until| until <= Instant::now()) {
+                return None;
+            }
+        }
+        runtime::block_on(async {
+            match until {
+                Some(until) => tokio::time::timeout_at(until.into(), self.drive(observer)).await.ok(),
+                None => Some(self.drive(observer).await),
+            }
+        })
     }
 
     async fn drive(&mut self, observer: &mut impl Observer) -> Outcome {
@@ -131,6 +157,12 @@ impl Run {
             let progress = driver::advance(&mut self.vm, &mut self.world, observer);
             observer.flush();
             match progress {
+                Progress::Reached(Outcome::Failed(Failed { limit: Some(Limit::Time), trace, .. }))
+                    if self.stop.is_cancelled() =>
+                {
+                    let error = Failure::new("Cancelled", "the host cancelled the run");
+                    self.ended = Some(Outcome::Failed(Failed { error, trace, limit: None }));
+                }
                 Progress::Reached(end @ (Outcome::Completed(_) | Outcome::Failed(_))) => self.ended = Some(end),
                 _ => return progress,
             }
@@ -143,7 +175,7 @@ impl Run {
         }
     }
 
-    fn sleep(&self) {
+    fn sleep(&self, until: Option<Instant>) {
         struct Unpark(Thread);
         impl Wake for Unpark {
             fn wake(self: Arc<Self>) {
@@ -151,7 +183,9 @@ impl Run {
             }
         }
         if self.stop.poll(&Waker::from(Arc::new(Unpark(thread::current())))).is_pending() {
-            thread::park_timeout(self.world.deadline().map_or(FOREVER, |due| due - Instant::now()));
+            thread::park_timeout(
+                until.into_iter().chain(self.world.deadline()).min().map_or(FOREVER, |due| due - Instant::now()),
+            );
         }
     }
 

@@ -11,21 +11,29 @@ use llmol_vm::Stopper;
 
 use crate::world::FOREVER;
 
-/// Ends a run from any thread, as if its time limit had been reached.
+/// Ends a run from any thread. The program cannot catch that, and calls in flight are dropped.
 #[derive(Clone)]
 pub struct StopHandle(Arc<Signal>);
 
 struct Signal {
     vm: Stopper,
     stopped: AtomicBool,
+    cancelled: AtomicBool,
     driver: AtomicWaker,
 }
 
 impl StopHandle {
     pub(crate) fn new(vm: Stopper) -> StopHandle {
-        StopHandle(Arc::new(Signal { vm, stopped: AtomicBool::new(false), driver: AtomicWaker::new() }))
+        StopHandle(Arc::new(Signal { vm, stopped: false.into(), cancelled: false.into(), driver: AtomicWaker::new() }))
     }
 
+    /// Fails a [`Run`](crate::Run) with the kind `Cancelled`. For a job it is the same as [`StopHandle::stop`].
+    pub fn cancel(&self) {
+        self.0.cancelled.store(true, Ordering::SeqCst);
+        self.stop();
+    }
+
+    /// Ends it as if its time limit had been reached.
     pub fn stop(&self) {
         self.0.vm.stop();
         self.0.stopped.store(true, Ordering::SeqCst);
@@ -34,6 +42,10 @@ impl StopHandle {
 
     pub(crate) fn is_stopped(&self) -> bool {
         self.0.stopped.load(Ordering::SeqCst)
+    }
+
+    pub(super) fn is_cancelled(&self) -> bool {
+        self.0.cancelled.load(Ordering::SeqCst)
     }
 
     pub(crate) fn poll(&self, waker: &Waker) -> Poll<()> {

@@ -1,7 +1,7 @@
 //! The calls of providers that are in flight.
 
 use std::any::Any;
-use std::panic::AssertUnwindSafe;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::task::{Context, Poll};
@@ -22,7 +22,7 @@ pub(super) struct Calls {
     registry: Arc<Registry>,
     /// Drawn at the first call, so that a run without any asks the system for no randomness.
     pub run: Option<u128>,
-    tokens: Arc<AtomicU64>,
+    pub tokens: Arc<AtomicU64>,
     futures: FuturesUnordered<Abortable<BoxFuture<'static, (RequestId, Reply)>>>,
     flights: HashMap<RequestId, Flight>,
 }
@@ -52,6 +52,15 @@ impl Calls {
         self.flights.insert(id, Flight { abort, call: call.clone() });
         let attempt = async move { (id, attempt(&registry, &call, timeout_ms).await) };
         self.futures.push(Abortable::new(attempt.boxed(), registration));
+    }
+
+    pub fn is_plain(&self, request: &ForeignCall) -> bool {
+        self.registry.is_plain(&request.target)
+    }
+
+    pub fn make_plain(&mut self, request: ForeignCall) -> Reply {
+        let call = Call::new(request, *self.run.get_or_insert_with(rand::random));
+        settle(&call, panic::catch_unwind(AssertUnwindSafe(|| self.registry.call_plain(&call))))
     }
 
     pub fn abort(&mut self, id: RequestId) -> bool {
@@ -92,6 +101,10 @@ async fn attempt(registry: &Registry, call: &Call, timeout_ms: Option<f64>) -> R
             Ok(Err(Failure::new("Timeout", format!("{} gave no answer within {ms} ms", call.target()))))
         }),
     };
+    settle(call, ended)
+}
+
+fn settle(call: &Call, ended: std::thread::Result<Reply>) -> Reply {
     match ended {
         // The VM repeats a write after these kinds, so they must mean that it never left.
         Ok(Err(failure)) if matches!(&*failure.kind, "Timeout" | "NetworkError") => Err(call.interrupted(failure)),

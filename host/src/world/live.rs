@@ -1,12 +1,14 @@
 //! The real world.
 
+mod saved;
+
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant, SystemTime};
 
 use foldhash::HashSet;
-use llmol_vm::{Ask, Json, Request, RequestId};
+use llmol_vm::{Ask, ForeignCall, Json, Request, RequestId};
 use serde::Serialize;
 use serde_json::json;
 
@@ -23,9 +25,15 @@ pub(crate) fn wall_clock() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64
 }
 
+enum Ready {
+    Reply(Reply),
+    /// Of a plain closure, which is called when its turn comes.
+    Call(ForeignCall),
+}
+
 pub(crate) struct Live {
     /// Results in the order in which they came about, so that no busy fiber starves another.
-    ready: VecDeque<(RequestId, Reply)>,
+    ready: VecDeque<(RequestId, Ready)>,
     /// Those of `ready` that are no longer wanted.
     withdrawn: HashSet<RequestId>,
     timers: Timers,
@@ -63,12 +71,19 @@ impl Live {
         self.waits.get(&id).is_some_and(|wait| wait.reason != WaitReason::Checkpoint)
     }
 
+    /// A timeout that is due by now comes first.
+    pub fn answer(&mut self, id: RequestId, value: Json) {
+        self.collect_due_timers();
+        self.waits.remove(&id);
+        self.ready.push_back((id, Ready::Reply(Ok(value))));
+    }
+
     fn batch_time(&mut self) -> Instant {
         *self.batch_time.get_or_insert_with(Instant::now)
     }
 
     fn reply(&mut self, id: RequestId, value: impl Serialize) {
-        self.ready.push_back((id, Ok(Json::encode(&value).expect("a scalar is JSON"))));
+        self.ready.push_back((id, Ready::Reply(Ok(Json::encode(&value).expect("a scalar is JSON")))));
     }
 
     fn wait(&mut self, id: RequestId, target: &str, args: Json, reason: WaitReason) {
@@ -116,6 +131,7 @@ impl World for Live {
             }
             Ask::Answer { args } => self.wait(id, "events.wait", args, WaitReason::Answer),
             Ask::Approval { target, args } => self.wait(id, &target, args, WaitReason::Approval),
+            Ask::Call(call) if self.calls.is_plain(&call) => self.ready.push_back((id, Ready::Call(call))),
             Ask::Call(call) => self.calls.start(id, call),
         }
     }
@@ -144,9 +160,12 @@ impl World for Live {
             return if self.calls.is_empty() { self.suspend() } else { Next::NotYet };
         }
         self.collect_due_timers();
-        while let Some((id, reply)) = self.ready.pop_front() {
+        while let Some((id, ready)) = self.ready.pop_front() {
             if self.withdrawn.is_empty() || !self.withdrawn.remove(&id) {
-                return Next::Reply(id, reply);
+                return match ready {
+                    Ready::Reply(reply) => Next::Reply(id, reply),
+                    Ready::Call(call) => Next::Reply(id, self.calls.make_plain(call)),
+                };
             }
         }
         let timer_is_near = || self.timers.earliest().is_some_and(|due| due <= Instant::now() + PATIENCE);
@@ -162,7 +181,7 @@ impl World for Live {
     }
 
     fn poll_calls(&mut self, context: &mut Context<'_>) -> Poll<()> {
-        self.calls.poll(context, |id, reply| self.ready.push_back((id, reply)))
+        self.calls.poll(context, |id, reply| self.ready.push_back((id, Ready::Reply(reply))))
     }
 
     fn wind_down(&mut self) {

@@ -31,6 +31,10 @@ impl Timers {
         self.deadlines.remove(&id).is_some_and(|deadline| self.order.remove(&(deadline, id)))
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (Instant, RequestId)> {
+        self.order.iter().copied()
+    }
+
     pub fn earliest(&self) -> Option<Instant> {
         self.order.first().map(|&(deadline, _)| deadline)
     }
@@ -46,7 +50,7 @@ impl Timers {
 /// The next free turn under each key.
 #[derive(Default)]
 pub(super) struct Throttles {
-    free_at: HashMap<String, Instant>,
+    pub free_at: HashMap<String, Instant>,
     prune_above: usize,
 }
 

@@ -2,8 +2,10 @@
 
 mod jobs;
 mod loading;
+mod methods;
 mod providers;
 mod runs;
+mod saving;
 mod scripted;
 mod sessions;
 
