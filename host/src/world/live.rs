@@ -20,6 +20,9 @@ use crate::registry::Registry;
 /// A run that needs an outside answer keeps going only for a timer that is due this soon.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
 
+/// A timer takes less room than its result, so those that are due together become results in batches.
+const TIMER_BATCH: usize = 1024;
+
 /// Microseconds since 1970.
 pub(crate) fn wall_clock() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64
@@ -37,6 +40,8 @@ pub(crate) struct Live {
     /// Those of `ready` that are no longer wanted.
     withdrawn: HashSet<RequestId>,
     timers: Timers,
+    /// How many of `ready` are to go before the next batch of timers joins them.
+    until_timers: usize,
     throttles: Throttles,
     calls: Calls,
     /// What only someone outside can give.
@@ -52,6 +57,7 @@ impl Live {
             ready: VecDeque::new(),
             withdrawn: HashSet::default(),
             timers: Timers::default(),
+            until_timers: 0,
             throttles: Throttles::default(),
             calls: Calls::new(registry),
             waits: BTreeMap::new(),
@@ -73,7 +79,7 @@ impl Live {
 
     /// A timeout that is due by now comes first.
     pub fn answer(&mut self, id: RequestId, value: Json) {
-        self.collect_due_timers();
+        self.collect_due_timers(usize::MAX);
         self.waits.remove(&id);
         self.ready.push_back((id, Ready::Reply(Ok(value))));
     }
@@ -90,13 +96,10 @@ impl Live {
         self.waits.insert(id, Wait { id, target: target.to_owned(), args, reason });
     }
 
-    fn collect_due_timers(&mut self) {
-        if self.timers.earliest().is_some() {
-            let now = Instant::now();
-            while let Some(id) = self.timers.pop_due(now) {
-                self.reply(id, ());
-            }
-        }
+    /// Gives whether there may be more than `most`.
+    fn collect_due_timers(&mut self, most: usize) -> bool {
+        let Some(now) = self.timers.earliest().map(|_| Instant::now()) else { return false };
+        (0..most).all(|_| self.timers.pop_due(now).map(|id| self.reply(id, ())).is_some())
     }
 
     /// The checkpoints are answered here already, since the VM hears of it only when the run is continued.
@@ -159,8 +162,11 @@ impl World for Live {
             // Nothing polls the calls of a suspended run, so they end first. Their results keep.
             return if self.calls.is_empty() { self.suspend() } else { Next::NotYet };
         }
-        self.collect_due_timers();
+        if self.until_timers == 0 && self.collect_due_timers(TIMER_BATCH) {
+            self.until_timers = self.ready.len();
+        }
         while let Some((id, ready)) = self.ready.pop_front() {
+            self.until_timers = self.until_timers.saturating_sub(1);
             if self.withdrawn.is_empty() || !self.withdrawn.remove(&id) {
                 return match ready {
                     Ready::Reply(reply) => Next::Reply(id, reply),

@@ -10,6 +10,9 @@ use crate::value::Value;
 use crate::value::heap::{self, Reservation};
 use crate::{Ask, Failure, Json, Output, Refused, Request, RequestId};
 
+/// Requests pile up only this far before the driver gets to drain them.
+const MAX_UNSEEN: usize = 4096;
+
 type Admitted = (Serial, Result<Value, Raised>);
 
 impl Pending {
@@ -35,6 +38,9 @@ impl Fibers {
         let id = self.next_request();
         self.last_request = id.0;
         self.outputs.push(Output::Request(Request { id, ask: ask.clone() }));
+        if self.outputs.len() >= MAX_UNSEEN {
+            heap::current().pause_after(0);
+        }
         self.requests.insert(id, Pending { fiber: self.running.unwrap_or_default(), ask, paid });
         Ok(id)
     }
