@@ -142,7 +142,7 @@ impl<'a> Encoder<'a> {
         let (t, v) = (self.t, self.v);
         let whole = key.parse::<BigInt>().ok().filter(|int| int.to_string() == key).map(|int| Value::int(t.int(int)));
         let fraction = key.parse::<f64>().ok().filter(|float| float.is_finite() && float.fract() != 0.0);
-        let fraction = fraction.filter(|&float| llmol_vm::float_text(float).to_string() == key);
+        let fraction = fraction.filter(|&float| llmol_vm::float_text(float) == key);
         let number = whole.or(fraction.map(|float| v.float(float)));
         v.by_tag(on, |tag| match tag {
             Tag::Int | Tag::Float => number.map_or(Term::FALSE, |number| v.equal(on.only(tag), number)),
