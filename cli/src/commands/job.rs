@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use clap::Args;
 use etcetera::BaseStrategy;
-use llmol::job::{self, Job, JobError, Resume, Summary, SuspendHandle};
+use llmol::job::{Job, JobError, Resume, Summary, SuspendHandle};
 use llmol::{Failure, Json, Outcome, Program, RequestId};
 use serde_json::json;
 use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
@@ -150,17 +150,23 @@ fn proceed(mut job: Job, signals: Signals, is_automatic: bool, console: &mut Con
     suspend_on(signals, job.suspend_handle());
     let outcome = job.proceed(EventPrinter::new(console));
     let (path, program, call) = (job.path().to_owned(), job.program().clone(), job.failed_call());
-    // Whoever reads the status may resume at once.
-    job.close_for_exit();
+    let mut spent = None;
+    if is_automatic && matches!(outcome, Ok(Outcome::Completed(_))) {
+        spent = Some(job);
+    } else {
+        // Whoever reads the status may resume at once.
+        job.close_for_exit();
+    }
     let outcome = match outcome {
         Ok(outcome) => outcome,
         Err(error) => return stop(error, &path, console),
     };
     let exit = run::conclude_job(&outcome, program.report(), &JobFacts::new(&path, call), console);
-    if is_automatic && matches!(outcome, Outcome::Completed(_)) {
+    if let Some(mut job) = spent {
         console.flush();
         // The result is out, so a job that stays behind harms nobody, and `jobs --prune` finds it.
-        let _ = job::prune(&path);
+        let _ = job.delete();
+        job.close_for_exit();
     }
     Ok(exit)
 }

@@ -75,7 +75,7 @@ pub(super) struct Param {
     pub default: Option<String>,
 }
 
-/// One line of any later entry.
+/// One line of the later entries.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Record<C = Call, O = Ending> {
@@ -96,6 +96,23 @@ pub(super) enum Record<C = Call, O = Ending> {
 
 /// A record that is being written.
 pub(super) type Line<'a> = Record<&'a Call, &'a Ending>;
+
+impl Line<'_> {
+    /// If the arguments or the value are at least `long`: the record with a null in their place, and them. No other
+    /// null follows that one.
+    pub fn hollowed(&self, long: usize) -> Option<(Record, Json)> {
+        let (record, json) = match *self {
+            Record::Ask(call) if call.args.text().len() >= long => {
+                (Record::Ask(Call { args: Json::null(), ..call.clone() }), &call.args)
+            }
+            Record::Result(id, Ending::Value(value)) if value.text().len() >= long => {
+                (Record::Result(id, Ending::Value(Json::null())), value)
+            }
+            _ => return None,
+        };
+        Some((record, json.clone()))
+    }
+}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Call {

@@ -167,6 +167,12 @@ impl Job {
         self.suspend.clone()
     }
 
+    /// Removes the job's file. That is quicker than closing it and then calling [`prune`].
+    pub fn delete(&mut self) -> Result<()> {
+        self.ended.get_or_insert(Err(JobError::Storage("it has been deleted".to_owned())));
+        self.runner.journal.store.delete()
+    }
+
     /// Lets go of the job, but leaves the run's memory to the end of the process, which frees it far sooner.
     pub fn close_for_exit(self) {
         std::mem::forget(self.runner.player);

@@ -3,13 +3,16 @@
 //! - A result is recorded before the VM gets it, and committed before anything that it led to is seen outside.
 //! - A write leaves only after its `send` record is synced. All that are ready to leave share that sync.
 
+mod keeping;
+
 use std::collections::BTreeSet;
 
 use foldhash::HashMap;
-use llmol_vm::{Event, Failed, Failure, Json, Limit, Request, RequestId, Status};
+use keeping::Snapshot;
+use llmol_vm::{Failed, Failure, Json, Limit, Request, RequestId, Status};
 
 use super::error::{JobError, Result};
-use super::format::{CallKind, End, Ending, Id, Record, Spare, Time, digest};
+use super::format::{CallKind, End, Ending, Id, Record, Time};
 use super::journal::Journal;
 use super::player::Player;
 use super::store::{JobStatus, Outside};
@@ -25,13 +28,6 @@ const INBOX_MICROS: Time = 50_000;
 
 /// How long a job that is asked to suspend waits for the writes that have left.
 const GRACE_MICROS: Time = 5_000_000;
-
-/// Between two snapshots that nobody asked for lie at least this, and this many times the cost of one.
-const SNAPSHOT_MICROS: Time = 250_000;
-const SNAPSHOT_RATIO: u64 = 40;
-
-/// What a snapshot is expected to cost for each byte of memory that the last one did not have.
-const SNAPSHOT_BYTES_PER_MICRO: u64 = 200;
 
 /// One hold of a job: its journal, its run, and what is under way.
 pub struct Runner {
@@ -62,14 +58,6 @@ pub(super) struct Rewrite {
     pub shown: HashMap<u32, u32>,
     /// Since when a write has been held back for the sake of recorded ones.
     pub held_since: Option<Time>,
-}
-
-#[derive(Default)]
-struct Snapshot {
-    at: Time,
-    cost: Time,
-    memory: usize,
-    steps: u64,
 }
 
 /// The VM runs no more, but calls may be under way.
@@ -113,7 +101,7 @@ impl Runner {
                 Status::Done(outcome) => return self.finish(outcome, observer),
                 Status::Waiting => {
                     self.record_fresh();
-                    if !self.deliver_next()
+                    if !self.deliver_next()?
                         && let Some(progress) = self.turn(outside, observer)?
                     {
                         return Ok(progress);
@@ -250,22 +238,34 @@ impl Runner {
     }
 
     /// What an earlier generation recorded comes before anything new.
-    fn deliver_next(&mut self) -> bool {
-        self.player.deliver_next()
+    fn deliver_next(&mut self) -> Result<bool> {
+        if self.journal.has_backlog() && self.player.ledger.has_ready() && !self.rewrite.on_trial {
+            // A long result goes to the disk while the VM reads it.
+            let Runner { journal, player, .. } = self;
+            let (stored, delivered) = std::thread::scope(|scope| {
+                let storing = scope.spawn(|| journal.commit(JobStatus::Running, None, true));
+                let delivered = player.deliver_next();
+                (storing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), delivered)
+            });
+            return stored.and_then(|()| if delivered { Ok(true) } else { self.deliver_next() });
+        }
+        Ok(self.player.deliver_next()
             || self.player.ledger.recalled.pop_first().is_some_and(|(_, (id, ending))| {
                 self.record_result(id, ending);
                 self.player.deliver_next()
-            })
+            }))
     }
 
     /// The world's turn: the VM has had every result. Gives `None` if there are new ones.
     fn turn(&mut self, outside: &mut impl Outside, observer: &mut impl Observer) -> Result<Option<Progress>> {
+        // Events first, so that the moment in which a kill loses them does not take in the wait for the disk.
+        self.show(observer)?;
         if std::mem::take(&mut self.rewrite.is_retry) {
             let spares = Vec::from(std::mem::take(&mut self.player.ledger.spares));
             self.player.ledger.spares = Vec::from_iter(spares.into_iter().filter(|spare| spare.sent)).into();
             self.rewrite.shown.clear();
         }
-        self.dispatch(outside, observer)?;
+        self.dispatch(outside)?;
         self.collect_calls(outside);
         let now = outside.now();
         if self.has_waits() && now >= self.inbox_due {
@@ -316,9 +316,7 @@ impl Runner {
         Err(JobError::Diverged { why, unmatched: owed.into_iter().map(EffectView::from).collect() })
     }
 
-    fn dispatch(&mut self, outside: &mut impl Outside, observer: &mut impl Observer) -> Result<()> {
-        // Events first, so that the moment in which a kill loses them does not take in the wait for the disk.
-        self.show(observer)?;
+    fn dispatch(&mut self, outside: &mut impl Outside) -> Result<()> {
         let ledger = &self.player.ledger;
         self.outgoing.retain(|&id| ledger.unanswered(id).is_some());
         if self.outgoing.iter().any(|id| ledger.open[id].is_stop()) {
@@ -377,68 +375,6 @@ impl Runner {
                 // It was checked when it was left, so it is refused only if its wait has ended since.
                 let _ = self.answer(letter.id, Ending::Value(letter.value), letter.at);
             }
-        }
-        Ok(())
-    }
-
-    /// Passes on the events, once the journal has them as shown.
-    fn show(&mut self, observer: &mut impl Observer) -> Result<()> {
-        if self.player.events.is_empty() {
-            return Ok(());
-        }
-        let (mut events, mut digests) = (std::mem::take(&mut self.player.events), Vec::new());
-        events.retain(|event: &Event| {
-            digests.push(digest(event));
-            let earlier = self.rewrite.shown.get_mut(&digests[digests.len() - 1]).filter(|times| **times > 0);
-            earlier.map(|times| *times -= 1).is_none()
-        });
-        self.player.ledger.shown += digests.len() as u64;
-        self.journal.write(Record::Shown(digests));
-        self.commit(JobStatus::Running, false)?;
-        events.into_iter().for_each(|event| observer.event(event));
-        observer.flush();
-        Ok(())
-    }
-
-    /// Commits what there is, with a snapshot if one is due.
-    fn keep(&mut self, outside: &mut impl Outside, observer: &mut impl Observer) -> Result<()> {
-        self.show(observer)?;
-        let Snapshot { at, cost, memory, steps } = self.last_snapshot;
-        let cost = cost + self.player.vm.memory().saturating_sub(memory) as u64 / SNAPSHOT_BYTES_PER_MICRO;
-        let is_due = outside.now().saturating_sub(at) >= SNAPSHOT_MICROS.max(cost * SNAPSHOT_RATIO);
-        if is_due && self.player.vm.steps() != steps {
-            self.snapshot(JobStatus::Running, false, outside)
-        } else {
-            self.commit(JobStatus::Running, false)
-        }
-    }
-
-    /// Whether the journal may be written: a new generation not before it is known to fit the old one, or has to wait.
-    fn may_commit(&mut self, status: JobStatus) -> bool {
-        let ledger = &self.player.ledger;
-        let fits = !ledger.spares.any_owed() || status == JobStatus::Suspended;
-        if self.rewrite.on_trial && fits && ledger.recalled.is_empty() && !self.rewrite.is_retry {
-            self.rewrite.on_trial = false;
-            for spare in Vec::<Spare>::from(ledger.spares.clone()) {
-                self.journal.write(Record::Spare(Box::new(spare)));
-            }
-        }
-        !self.rewrite.on_trial
-    }
-
-    fn commit(&mut self, status: JobStatus, sync: bool) -> Result<()> {
-        if self.may_commit(status) { self.journal.commit(status, None, sync) } else { Ok(()) }
-    }
-
-    fn snapshot(&mut self, status: JobStatus, sync: bool, outside: &impl Outside) -> Result<()> {
-        if self.may_commit(status) {
-            let began = outside.now();
-            self.player.ledger.turns.retain(|_, turn| *turn > began);
-            let snapshot = self.player.save(self.journal.end());
-            self.journal.commit(status, Some(&snapshot), sync)?;
-            let (at, vm) = (outside.now(), &self.player.vm);
-            self.last_snapshot =
-                Snapshot { at, cost: at.saturating_sub(began), memory: vm.memory(), steps: vm.steps() };
         }
         Ok(())
     }

@@ -25,8 +25,12 @@ const SCHEMA: &str = "
 
 const PAGE_BYTES: usize = 4096;
 
-/// The log is folded into the file when it is about this long.
-const LOG_PAGES: usize = 2000;
+/// The log is folded into the file when it is about this long. From then on it is overwritten, which syncs faster than
+/// a file that grows.
+const LOG_PAGES: usize = 500;
+
+/// But not after fewer commits than this, so that a short job with long results writes them only once.
+const LOG_COMMITS: usize = 8;
 
 /// SQLite copies a value whole, and takes none above a gigabyte.
 const SNAPSHOT_PART_BYTES: usize = 1 << 20;
@@ -40,8 +44,14 @@ pub(super) struct Sqlite {
     /// A lock on the `-wal` file, which lasts as long as `db` is open. It is not on the job itself, because closing a
     /// second descriptor of that would drop SQLite's own locks.
     hold: Option<File>,
-    syncing: Option<bool>,
-    log_pages: usize,
+    /// Nothing until the file says that it needs its log.
+    log: Option<LogSize>,
+}
+
+#[derive(Default)]
+struct LogSize {
+    pages: usize,
+    commits: usize,
 }
 
 impl Sqlite {
@@ -59,7 +69,7 @@ impl Sqlite {
             "PRAGMA page_size = {PAGE_BYTES}; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; BEGIN; {SCHEMA}
              PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
         ))?;
-        fill(Box::new(Sqlite { syncing: Some(false), ..store }))?;
+        fill(Box::new(Sqlite { log: Some(LogSize::default()), ..store }))?;
         Sqlite::connect(&draft)?.db.execute_batch("PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL")?;
         File::open(&draft)?.sync_all()?;
         // The log of a job that was deleted would be taken for this one's.
@@ -76,7 +86,8 @@ impl Sqlite {
         for _ in 0..LOCK_ATTEMPTS {
             match log.try_lock() {
                 Ok(()) => {
-                    (store.hold, store.log_pages) = (Some(log), LOG_PAGES);
+                    store.db.execute_batch("PRAGMA synchronous = NORMAL")?;
+                    store.hold = Some(log);
                     return Ok(store);
                 }
                 Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(5)),
@@ -101,7 +112,7 @@ impl Sqlite {
         let db =
             Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)
                 .map_err(|why| JobError::Unreadable(why.to_string()))?;
-        Ok(Sqlite { db, path, hold: None, syncing: None, log_pages: 0 })
+        Ok(Sqlite { db, path, hold: None, log: None })
     }
 
     fn open(path: &Path) -> Result<Sqlite> {
@@ -147,36 +158,24 @@ impl Sqlite {
 
     /// Gives false if the inbox has a letter with that id already.
     pub fn post(path: &Path, Letter { id, at, value }: &Letter) -> Result<bool> {
-        let mut store = Sqlite::open(path)?;
-        store.sync_commits(true)?;
+        let store = Sqlite::open(path)?;
+        store.db.execute_batch("PRAGMA synchronous = FULL")?;
         let row = params![*id as i64, *at as i64, value.text(), letter_checksum(*id, value.text())];
         Ok(store.db.execute("INSERT OR IGNORE INTO inbox VALUES (?, ?, ?, ?)", row)? == 1)
     }
 
     /// Deletes a job that no run holds, if `wanted` agrees once that is certain.
     pub fn remove(path: &Path, wanted: impl FnOnce(&str) -> bool) -> Result<bool> {
-        let store = Sqlite::hold(path)?;
+        let mut store = Sqlite::hold(path)?;
         let status: String = store.db.query_row("SELECT status FROM state", [], |row| row.get(0))?;
-        if !wanted(&status) {
-            return Ok(false);
-        }
-        fs::remove_file(&store.path)?;
-        Ok(remove_companions(&store.path).map(|()| true)?)
-    }
-
-    fn sync_commits(&mut self, sync: bool) -> Result<()> {
-        if self.syncing.replace(sync) != Some(sync) {
-            self.db.execute_batch(if sync { "PRAGMA synchronous = FULL" } else { "PRAGMA synchronous = NORMAL" })?;
-        }
-        Ok(())
+        if wanted(&status) { store.delete().map(|()| true) } else { Ok(false) }
     }
 
     /// Moves the log into the file, and leaves the file alone saying that it needs its log. A copy without the log
     /// would otherwise be a sound job that has forgotten its latest writes.
     fn fold_log(&mut self) -> Result<()> {
-        self.log_pages = 0;
+        self.log = Some(LogSize::default());
         self.keep_log(true)?;
-        self.sync_commits(false)?;
         let fold = "UPDATE state SET needs_wal = 1; PRAGMA wal_checkpoint(PASSIVE); UPDATE state SET needs_wal = 0";
         Ok(self.db.execute_batch(fold)?)
     }
@@ -242,10 +241,9 @@ impl Store for Sqlite {
     }
 
     fn commit(&mut self, change: Change<'_>) -> Result<()> {
-        if self.log_pages >= LOG_PAGES {
+        if self.log.as_ref().is_none_or(|log| log.pages >= LOG_PAGES && log.commits >= LOG_COMMITS) {
             self.fold_log()?;
         }
-        self.sync_commits(change.sync)?;
         // The common change is one insert, which is a transaction by itself.
         if let Change { entries: [Entry { number: 2.., .. }], snapshot: None, opened: [], status: None, .. } = change {
             self.apply(&change)?;
@@ -254,13 +252,23 @@ impl Store for Sqlite {
             self.apply(&change)?;
             transaction.commit()?;
         }
+        // This is what `synchronous = FULL` adds to a commit, less the file's times.
+        self.hold.iter().filter(|_| change.sync).try_for_each(File::sync_data)?;
         let bytes = change.entries.iter().map(|entry| entry.text.len()).sum::<usize>();
-        self.log_pages += 1 + (bytes + change.snapshot.map_or(0, <[u8]>::len)) / PAGE_BYTES;
+        let log = self.log.get_or_insert_default();
+        log.pages += 1 + (bytes + change.snapshot.map_or(0, <[u8]>::len)) / PAGE_BYTES;
+        log.commits += 1;
         if change.status.is_some_and(|status| status != JobStatus::Running) {
             self.keep_log(false)?;
-            self.log_pages = LOG_PAGES;
+            self.log = None;
         }
         Ok(())
+    }
+
+    fn delete(&mut self) -> Result<()> {
+        self.keep_log(true)?;
+        fs::remove_file(&self.path)?;
+        Ok(remove_companions(&self.path)?)
     }
 }
 

@@ -19,6 +19,11 @@ pub trait Store: Send {
 
     /// Makes all of a change or none of it. Once this returns, the change outlives the process.
     fn commit(&mut self, change: Change<'_>) -> Result<()>;
+
+    /// Removes the job, if it has a place from which to be removed.
+    fn delete(&mut self) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// Some records of a journal. Entries count from 1.

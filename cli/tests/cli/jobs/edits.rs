@@ -86,9 +86,11 @@ fn a_failed_call_is_retried_and_what_other_fibers_finished_is_kept() {
 #[test]
 fn a_program_that_raises_over_a_failed_call_lists_that_call() {
     let check = json!({"op": "if", "cond": "!$r.IsSuccess", "then": [{"op": "raise", "kind": "NoOrders"}]});
-    let desk = Desk::new(&[post("/a"), with(get("/orders"), "bind", "r"), check]);
+    let desk = Desk::new(&[post("/a"), print("before"), with(get("/orders"), "bind", "r"), print("after"), check]);
     desk.server.fail("/orders");
     assert_eq!(desk.llmol(RUN).last()["call"], "2");
     desk.server.release("/orders");
-    assert_eq!((desk.llmol("resume j --retry 2").exit, desk.server.count("/a")), (0, 1));
+    let retried = desk.llmol("resume j --retry 2");
+    assert_eq!((retried.exit, desk.server.count("/a")), (0, 1));
+    assert_eq!(retried.prints(), ["after"]);
 }

@@ -20,6 +20,18 @@ fn numbers_come_back_bit_for_bit() {
 }
 
 #[test]
+fn a_long_value_spans_entries_and_comes_back_whole() {
+    let text = json!({"op": "let", "name": "text", "value": "${repeat('nullé€', 1000000)}"});
+    let echo = bind("r", call("http.post", json!({"url": "${input}/echo", "json": ["$text", null]})));
+    let desk = Desk::new(&[text, echo, post("/next"), give("${r.body == [text, null]}")]);
+    desk.kill_at("/next", RUN);
+    for line in ["resume j --answer 2=null", "replay j"] {
+        assert_eq!(desk.llmol(line).value(), true);
+    }
+    assert_eq!(desk.server.paths(), ["/echo", "/next"]);
+}
+
+#[test]
 fn no_secret_is_in_the_job_or_its_log_and_only_the_owner_reads_them() {
     let args = json!({"url": "${input}/echo", "headers": {"authorization": {"secret": "TOKEN", "prefix": "Bearer "}}});
     let desk =
