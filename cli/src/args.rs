@@ -7,9 +7,12 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use clap_complete::Shell;
 
 use crate::access::AccessArgs;
+use crate::commands::holes::HoleCommand;
+use crate::commands::hub::HubCommand;
 use crate::commands::job::{self, JobArgs, ResumeArgs};
 use crate::commands::{ReplayArtifactArgs, TestArgs, VerifyArgs};
 use crate::problem::Fault;
+use crate::server::{ServeArgs, ServerArgs};
 
 /// Checks and runs LLMOL programs. Output is JSON, one object a line.
 #[derive(Parser)]
@@ -69,6 +72,15 @@ pub enum Command {
     ReplayArtifact(ReplayArtifactArgs),
     /// Run each def's @examples, and property tests made from its types and @pre
     Test(TestArgs),
+    #[command(flatten)]
+    Hole(HoleCommand),
+    /// Install packages of modules, find their defs, and start a project
+    #[command(subcommand, arg_required_else_help = false)]
+    Hub(HubCommand),
+    /// Serve the commands to an agent: MCP on standard input and output
+    Mcp(ServerArgs),
+    /// Serve MCP over HTTP
+    Serve(ServeArgs),
     /// Print the syntax tree of each statement
     Parse(FileArg),
     /// Print the source with one statement a line, comments kept
@@ -178,10 +190,10 @@ pub struct LimitArgs {
     /// Stop after this many steps: calls, passes of loops and like amounts of work
     #[arg(long, value_name = "N")]
     pub max_steps: Option<u64>,
-    /// Stop when values and frames take more than this, such as 512MiB. By default 4GiB
+    /// Stop when values and frames take more than this, such as 512MiB. By default 4GiB, in a server 256MiB
     #[arg(long, value_name = "SIZE", value_parser = llmol::parse_size)]
     pub max_memory: Option<usize>,
-    /// Stop when calls nest deeper than this. By default 1000000
+    /// Stop when calls nest deeper than this. By default 1000000, in a server 10000
     #[arg(long, value_name = "N")]
     pub max_depth: Option<u32>,
     /// Stop after this long, such as 500ms, 30s or 2h. A bare number is seconds

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, StdoutLock, Write};
 
-use llmol::{Report, Source};
+use llmol::{Json, Report, Source};
 use serde::Serialize;
 use tabwriter::TabWriter;
 
@@ -11,13 +11,37 @@ use crate::excerpt;
 use crate::problem::{Exit, Problem};
 
 pub struct Console {
-    out: BufWriter<StdoutLock<'static>>,
+    out: Out,
     text: bool,
+}
+
+enum Out {
+    Streams(BufWriter<StdoutLock<'static>>),
+    Kept { output: Vec<u8>, problems: Vec<Json> },
+}
+
+/// What a command would have written to standard output and to standard error.
+pub struct Kept {
+    pub output: String,
+    pub problems: Vec<Json>,
 }
 
 impl Console {
     pub fn new() -> Console {
-        Console { out: BufWriter::with_capacity(32 << 10, io::stdout().lock()), text: false }
+        Console { out: Out::Streams(BufWriter::with_capacity(32 << 10, io::stdout().lock())), text: false }
+    }
+
+    /// One that touches no stream, for a command that is called as a tool.
+    pub fn keeping() -> Console {
+        Console { out: Out::Kept { output: Vec::new(), problems: Vec::new() }, text: false }
+    }
+
+    pub fn into_kept(self) -> Kept {
+        let (output, problems) = match self.out {
+            Out::Kept { output, problems } => (output, problems),
+            Out::Streams(_) => Default::default(),
+        };
+        Kept { output: String::from_utf8(output).expect("commands write text"), problems }
     }
 
     /// Any one way of asking for text is enough.
@@ -70,7 +94,9 @@ impl Console {
     }
 
     fn complain<'a>(&mut self, problem: &Problem, sources: impl IntoIterator<Item = &'a Source>) {
-        if self.text {
+        if let Out::Kept { problems, .. } = &mut self.out {
+            problems.push(Json::encode(problem).expect("a problem is plain JSON"));
+        } else if self.text {
             self.note(&excerpt::render(problem, sources));
         } else {
             let line = serde_json::to_string(problem).expect("a problem is plain JSON") + "\n";
@@ -79,7 +105,7 @@ impl Console {
     }
 
     /// Output that nobody can read ends the process, as it ends other tools in a pipeline.
-    fn write(&mut self, write: impl FnOnce(&mut BufWriter<StdoutLock<'static>>) -> io::Result<()>) {
+    fn write(&mut self, write: impl FnOnce(&mut Out) -> io::Result<()>) {
         let Err(error) = write(&mut self.out) else { return };
         if error.kind() == ErrorKind::BrokenPipe {
             std::process::exit(Exit::BrokenPipe as i32);
@@ -87,6 +113,23 @@ impl Console {
         let message = format!("Cannot write to standard output: {error}.");
         self.complain(&Problem::new("UnwritableOutput", message, "Send the output somewhere else."), []);
         std::process::exit(Exit::Usage as i32);
+    }
+}
+
+impl Write for Out {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.write_all(bytes).map(|()| bytes.len())
+    }
+
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        match self {
+            Out::Streams(out) => out.write_all(bytes),
+            Out::Kept { output, .. } => output.write_all(bytes),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        if let Out::Streams(out) = self { out.flush() } else { Ok(()) }
     }
 }
 

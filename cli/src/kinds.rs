@@ -81,6 +81,29 @@ kinds! {
         "Have it make them, or resume with --force and a --skip ID for each recorded write that it is to leave out.";
     AnswerRefused "An answer, --retry, --fail or --skip does not fit what the job waits for. Nothing was changed."
         "`llmol inspect JOB` shows each wait with its id and shape.";
+    UnknownHole "The name is not that of exactly one hole of the file." "`llmol holes FILE` lists them.";
+    HoleTaken "Someone else has checked the hole out." "Take another hole, or wait until this one is released or expires.";
+    UnknownCheckout "No checkout of the file has that token, or the fills that were asked for."
+        "`llmol checkout FILE --status` lists the checkouts. If the hole is free, check it out again.";
+    InvalidPatch "A patch is one JSON object: {\"token\",\"fill\"} or {\"token\",\"patch\"}, and to refine also \"defs\"."
+        "See `llmol help holes` for its form.";
+    PatchFailed "An RFC 6902 operation names a place that is not there, or its `test` does not hold."
+        "A path starts at the file's array of statements; the checkout's `pointer` is the hole's.";
+    OutsideHole "A patch would change more than its hole, such as a contract."
+        "Change only what is at or beneath the checkout's `pointer`.";
+    InvalidFill "With the fill in place, the program does not validate, or has a new hole."
+        "Send a complete fill. The token is still good.";
+    NeverReturns "With the fill, its def can only raise, loop or recur without end, which would keep any contract."
+        "Give each loop and recursion a way out that returns. The token is still good.";
+    EmptyContract "The contract of a def that a refinement adds holds of any result, or admits no arguments."
+        "Say in @post what the fill relies on, or say in @weak_ok why there is nothing to say.";
+    UnmeetableContract "For some arguments, no result meets the contract of a def that a refinement adds."
+        "Weaken its @post, or keep those arguments out with @pre.";
+    BudgetSpent "`llmol fill` has used its tokens. What it has filled stays." "Run it again, or raise --max-tokens.";
+    InvalidProgram "Holes are worked on only in a valid program, which has at most 1000."
+        "Mend what `llmol validate` reports, or split the program into files.";
+    InvalidArchive "A package's tarball is damaged or too large, has no module, or has a link or a path that leads out."
+        "Pack only plain files and folders, by relative paths.";
     Usage "The command line, or LLMOL_FORMAT, cannot be understood." "See `llmol help COMMAND`.";
     UnreadableFile "A file named on the command line is missing, cannot be opened or is not UTF-8."
         "Check its path, rights and encoding.";

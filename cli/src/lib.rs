@@ -10,6 +10,7 @@ mod excerpt;
 mod files;
 mod kinds;
 mod problem;
+mod server;
 mod usage;
 
 use std::ffi::OsString;

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::tree::{Binding, Callee, Checked, DefId, Position};
+use crate::tree::{Binding, Callee, Checked, DefId, Expr, Position};
 use crate::{Diagnostic, Source, Sources};
 
 /// Finds modules. The compiler does no I/O, so keeping paths beneath a root is the implementer's job.
@@ -58,6 +58,18 @@ pub struct Hole {
     pub def: Option<DefId>,
     /// It stands for a body, not for an expression.
     pub is_body: bool,
+    /// The offset of the string that holds it, and of its `?` within that string's content.
+    pub(crate) written: (u32, u32),
+}
+
+/// A name that can be read at some point of a program.
+#[derive(Clone, Debug)]
+pub struct Visible {
+    pub name: Box<str>,
+    /// The variable or the constant.
+    pub value: Expr,
+    /// It can be assigned there too.
+    pub mutable: bool,
 }
 
 /// A place that names a method: as a `target`, in an expression, or as a `fn`.

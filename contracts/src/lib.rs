@@ -5,6 +5,7 @@
 pub mod describe;
 pub mod effects;
 pub mod execute;
+pub mod holes;
 pub mod prove;
 pub mod strength;
 pub mod testing;

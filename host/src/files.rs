@@ -21,6 +21,11 @@ pub fn read_source_from(name: impl Into<String>, reader: impl Read) -> io::Resul
     Ok(Source::new(name, decode_text(bytes)?))
 }
 
+/// Whether a path has the extension of a program.
+pub fn is_source_file(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "jsonl" || extension == "llmol")
+}
+
 /// The text of a file, or an error that says how to save it instead.
 pub fn decode_text(bytes: Vec<u8>) -> io::Result<String> {
     String::from_utf8(bytes).map_err(|error| {

@@ -26,6 +26,9 @@ mod admission;
 mod config;
 mod engine;
 mod files;
+pub mod holes;
+#[cfg(feature = "hub")]
+pub mod hub;
 pub mod job;
 mod method;
 mod program;
@@ -40,7 +43,7 @@ mod world;
 
 pub use config::{BadConfig, Config, FsConfig, HttpConfig, parse_duration, parse_size};
 pub use engine::{Builder, Engine};
-pub use files::{decode_text, read_source, read_source_from};
+pub use files::{decode_text, is_source_file, read_source, read_source_from};
 pub use llmol_compiler::{Catalogue, Code, Contracts, Diagnostic, Hole, Severity, Source, Verdict};
 pub use llmol_contracts::describe::{Declared, DefDescription, Description, ParamDescription, ReachedEffect};
 #[cfg(feature = "guests")]

@@ -39,6 +39,7 @@ pub static TOPICS: &[Topic] = &[
     topic!("providers", "Grants, secrets, the config file and mocks.", in_prompt: false),
     topic!("tools", "Models, MCP servers, Python and C#.", in_prompt: true),
     topic!("proofs", "The levels of `llmol verify`, and how to get a def verified.", in_prompt: false),
+    topic!("holes", "Checking out a hole, filling it, and refining it into smaller ones.", in_prompt: false),
     topic!("jobs", "Resuming, answers, approvals, writes in doubt and changed programs.", in_prompt: false),
     topic!("source", "What the reader accepts, and modules.", in_prompt: false),
     topic!("names", "Fine print on branches, constants, unpacking and envelopes.", in_prompt: false),

@@ -1,6 +1,6 @@
 //! `help` and `spec`: the reference, the commands, the methods and the codes.
 
-use llmol::{Code, Effect, Signature};
+use llmol::{Code, Effect, Engine, Signature};
 use llmol_spec::{TOPICS, Topic};
 use serde::Serialize;
 use serde_json::json;
@@ -40,8 +40,7 @@ pub fn overview(console: &mut Console) {
     });
 }
 
-pub fn topic(name: &str, console: &mut Console) -> Result<(), Fault> {
-    let engine = access::bare_engine();
+pub fn topic(engine: &Engine, name: &str, console: &mut Console) -> Result<(), Fault> {
     let methods: Vec<_> = engine.catalogue().signatures().collect();
     let namespace: Vec<_> = methods.iter().copied().filter(|method| method.namespace() == name).collect();
     let mut explain =
@@ -60,7 +59,7 @@ pub fn topic(name: &str, console: &mut Console) -> Result<(), Fault> {
         console.say(&usage, || &usage.text);
     } else if !namespace.is_empty() {
         describe::methods(&namespace, console);
-    } else if let Some(method) = methods.iter().find(|method| method.name == name || method.method() == name) {
+    } else if let Some(method) = method_named(name, &methods) {
         console.say(method, || describe::method_text(method));
     } else if let Some(topic) = page_about(name) {
         page(topic, console);
@@ -68,6 +67,16 @@ pub fn topic(name: &str, console: &mut Console) -> Result<(), Fault> {
         return Err(unknown(name, &methods));
     }
     Ok(())
+}
+
+pub fn method(engine: &Engine, name: &str, console: &mut Console) -> Result<(), Fault> {
+    let methods: Vec<_> = engine.catalogue().signatures().collect();
+    console.json(method_named(name, &methods).ok_or_else(|| unknown(name, &methods))?);
+    Ok(())
+}
+
+fn method_named<'a>(name: &str, methods: &[&'a Signature]) -> Option<&'a Signature> {
+    methods.iter().copied().find(|method| method.name == name || method.method() == name)
 }
 
 /// For a statement, field or contract: the page with a list item that defines it, or else with the most mentions.
@@ -90,6 +99,7 @@ fn codes() -> impl Iterator<Item = &'static str> {
 }
 
 fn unknown(name: &str, methods: &[&Signature]) -> Fault {
+    let name = &name[..name.floor_char_boundary(80)];
     let commands = Usage::command_names();
     let mut known: Vec<&str> = TOPICS.iter().map(|topic| topic.name).chain(codes()).collect();
     known.extend(commands.iter().map(String::as_str));
@@ -106,7 +116,12 @@ fn unknown(name: &str, methods: &[&Signature]) -> Fault {
 }
 
 pub fn spec(console: &mut Console) {
-    let engine = access::bare_engine();
+    let text = reference(&access::bare_engine());
+    console.say(&json!({ "text": text }), || &text);
+}
+
+/// The language and the engine's methods, as a prompt.
+pub fn reference(engine: &Engine) -> String {
     let mut methods: Vec<_> = engine.catalogue().signatures().collect();
     methods.sort_by_key(|method| (method.effect != Effect::Pure, method.namespace()));
 
@@ -121,5 +136,5 @@ pub fn spec(console: &mut Console) {
             text += &format!("{names}{}: {}\n", describe::prototype(alike[0]).replace(": any", ""), alike[0].hint);
         }
     }
-    console.say(&json!({ "text": text }), || &text);
+    text
 }

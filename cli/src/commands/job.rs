@@ -80,10 +80,15 @@ fn no_state_folder(why: &dyn std::fmt::Display) -> Fault {
     Fault::Problem(Exit::Job, Box::new(problem))
 }
 
-fn automatic_path(program: &Path) -> Result<PathBuf, Fault> {
+pub fn made_state_folder() -> Result<PathBuf, Fault> {
     let folder = state_folder()?;
     let made = DirBuilder::new().recursive(true).mode(0o700).create(&folder);
     made.map_err(|why| no_state_folder(&format_args!("{}: {why}", folder.display())))?;
+    Ok(folder)
+}
+
+fn automatic_path(program: &Path) -> Result<PathBuf, Fault> {
+    let folder = made_state_folder()?;
     let stem = program.file_stem().filter(|_| !files::is_stdin(program)).unwrap_or("stdin".as_ref());
     let stem = String::from_iter(stem.to_string_lossy().chars().take(40));
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();

@@ -1,15 +1,17 @@
 //! What each command does.
 
-mod describe;
+pub mod describe;
 mod events;
-mod help;
+pub mod help;
+pub mod holes;
+pub mod hub;
 pub mod job;
 mod jobs;
 mod repl;
-mod run;
-mod test;
-mod validate;
-mod verify;
+pub mod run;
+pub mod test;
+pub mod validate;
+pub mod verify;
 
 use std::path::Path;
 
@@ -22,8 +24,8 @@ pub use verify::{ReplayArtifactArgs, VerifyArgs};
 
 use crate::args::{Cli, Command, ProgramArgs};
 use crate::console::Console;
-use crate::files;
 use crate::problem::{Exit, Fault};
+use crate::{access, files, server};
 
 pub fn dispatch(command: Command, console: &mut Console) -> Result<Exit, Fault> {
     match command {
@@ -38,6 +40,10 @@ pub fn dispatch(command: Command, console: &mut Console) -> Result<Exit, Fault> 
         Command::Verify(args) => return verify::verify(&args, console),
         Command::ReplayArtifact(args) => return verify::replay_artifact(&args, console),
         Command::Test(args) => return test::test(&args, console),
+        Command::Hole(command) => return holes::dispatch(command, console),
+        Command::Hub(command) => hub::dispatch(command, console)?,
+        Command::Mcp(args) => server::mcp(&args)?,
+        Command::Serve(args) => server::serve(&args, console)?,
         Command::Parse(source) => {
             view(&source.file, syntax::parse)?.iter().for_each(|statement| console.line(statement));
         }
@@ -57,7 +63,7 @@ pub fn dispatch(command: Command, console: &mut Console) -> Result<Exit, Fault> 
         }
         Command::Describe { file: Some(file), modules } => describe::program(&file, &modules, console)?,
         Command::Describe { file: None, modules } => describe::catalogue(&modules, console)?,
-        Command::Help { topic: Some(topic) } => help::topic(&topic, console)?,
+        Command::Help { topic: Some(topic) } => help::topic(&access::bare_engine(), &topic, console)?,
         Command::Help { topic: None } => help::overview(console),
         Command::Spec => help::spec(console),
         Command::Schema => {

@@ -2,6 +2,7 @@
 
 use clap::Args;
 use llmol::testing::{Counterexample, DefTests, Options, TestReport, Verdict};
+use llmol::{Engine, Source};
 
 use crate::args::ProgramArgs;
 use crate::console::{Console, table};
@@ -27,8 +28,11 @@ pub struct TestArgs {
 pub fn test(args: &TestArgs, console: &mut Console) -> Result<Exit, Fault> {
     let ProgramArgs { source, modules } = &args.program;
     let options = Options { seed: args.seed, cases: args.cases, input: files::json(&args.input)? };
-    let (engine, source) = (files::engine(modules, &source.file)?.build(), files::source(&source.file)?);
-    let report = engine.test(source.clone(), &options)?;
+    report(&files::engine(modules, &source.file)?.build(), files::source(&source.file)?, &options, console)
+}
+
+pub fn report(engine: &Engine, source: Source, options: &Options, console: &mut Console) -> Result<Exit, Fault> {
+    let report = engine.test(source.clone(), options)?;
     for def in &report.defs {
         failures(def, &source.name).for_each(|problem| console.problem(&problem, [&source]));
     }

@@ -64,7 +64,7 @@ fn answer(verdict: &Verdict, source: &Source, console: &mut Console) {
     console.say(verdict, || format!("line {}: {}", verdict.line, word(verdict.valid)));
 }
 
-fn summarise(report: &Report, console: &mut Console) -> Exit {
+pub fn summarise(report: &Report, console: &mut Console) -> Exit {
     let summary = Summary {
         valid: report.is_valid(),
         errors: count(report, Severity::Error),

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use llmol::proving::{Artifact, Level, Options, Prover, Status, Verification};
+use llmol::{Engine, Source};
 
 use crate::args::{ModuleArgs, ProgramArgs};
 use crate::console::{Console, table};
@@ -61,15 +62,8 @@ pub fn verify(args: &VerifyArgs, console: &mut Console) -> Result<Exit, Fault> {
         return Err(Fault::usage(message, "Put the program in a file, and give --proof-artifact another path."));
     }
     let (engine, source) = (files::engine(modules, &program.file)?.build(), files::source(&program.file)?);
-    let prover = Prover::find().map_err(|why| match engine.validate(source.clone()) {
-        report if report.is_valid() => Fault::from(why),
-        report => report.into(),
-    })?;
     let options = Options { strict, trust_report, obligations, weakness_check, cdp, spec_coverage };
-    let verification = engine.verify(source, &prover, options)?;
-    console.diagnostics(&verification.report);
-    console.say(&verification, || summary(&verification));
-    let exit = Exit::for_diagnostics(verification.report.diagnostics());
+    let (verification, exit) = prove(&engine, source, options, console)?;
     if let Some(path) = args.proof_artifact.as_deref().filter(|_| exit != Exit::Unproved) {
         record(&verification, &program.file, path).map_err(|why| {
             let (message, fix) = (format!("Cannot write {}: {why}.", path.display()), "Check its folder and rights.");
@@ -77,6 +71,23 @@ pub fn verify(args: &VerifyArgs, console: &mut Console) -> Result<Exit, Fault> {
         })?;
     }
     Ok(exit)
+}
+
+pub fn prove(
+    engine: &Engine,
+    source: Source,
+    options: Options,
+    console: &mut Console,
+) -> Result<(Verification, Exit), Fault> {
+    let prover = Prover::find().map_err(|why| match engine.validate(source.clone()) {
+        report if report.is_valid() => Fault::from(why),
+        report => report.into(),
+    })?;
+    let verification = engine.verify(source, &prover, options)?;
+    console.diagnostics(&verification.report);
+    console.say(&verification, || summary(&verification));
+    let exit = Exit::for_diagnostics(verification.report.diagnostics());
+    Ok((verification, exit))
 }
 
 fn folder_of(file: &Path) -> &Path {

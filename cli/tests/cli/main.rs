@@ -1,10 +1,13 @@
 //! The real binary, from arguments to output and exit code.
 
 mod external;
+mod holes;
+mod hub;
 mod jobs;
 mod proving;
 mod reference;
 mod running;
+mod server;
 mod sources;
 mod testing;
 

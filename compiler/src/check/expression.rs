@@ -98,7 +98,7 @@ impl<'d> Checker<'d, '_> {
         match form {
             Form::Literal(literal) => Expr::Literal(literal),
             Form::Name(name) => self.read(name, string, at),
-            Form::Hole(name) => Expr::Hole(self.hole(name, string.near(at), false)),
+            Form::Hole(name) => Expr::Hole(self.hole(name, string, Some(at))),
             Form::Array(items) => Expr::Array(self.resolve_all(items, string)),
             Form::Object(members) => {
                 let mut members = self.resolve_all(members, string).into_iter();

@@ -26,20 +26,29 @@ use foldhash::{HashMap, HashSet};
 use self::envelopes::Envelopes;
 use self::methods::Methods;
 use self::namespaces::{Exports, Namespace};
-use self::scope::Scope;
+use self::scope::{Meaning, Scope};
 pub use self::stream::{Ending, Validator, Verdict};
 use self::types::TypeConstants;
 use crate::limits::MAX_DIAGNOSTICS;
 use crate::syntax::document::{Document, Item, Node};
 use crate::syntax::grammar::Op;
 use crate::syntax::{Problem, leading_name, reader};
-use crate::tree::{Block, Checked, ConstId, DefId, Position, StmtKind};
-use crate::{Analysis, CallSite, Catalogue, Code, Diagnostic, Hole, Modules, Source, Sources};
+use crate::tree::{Block, Checked, ConstId, DefId, Expr, Position, StmtKind};
+use crate::{Analysis, CallSite, Catalogue, Code, Diagnostic, Hole, Modules, Source, Sources, Visible};
 
 /// Reads and checks a program and its modules.
 pub fn check(source: Source, catalogue: &Catalogue, modules: &dyn Modules) -> Analysis {
     let (document, problems) = reader::read(source);
     check_document(document, problems, catalogue, modules)
+}
+
+/// The names in scope at a hole that [`check`] found in this very source. Only one hole's are ever kept, since those of
+/// all would grow with the square of the program.
+pub fn names_at(hole: &Hole, source: Source, catalogue: &Catalogue, modules: &dyn Modules) -> Vec<Visible> {
+    let (document, problems) = reader::read(source);
+    let mut program = Program { focus: Some((hole.clone(), Vec::new())), ..Program::new(catalogue, modules) };
+    program.check_file(document, problems, None);
+    program.focus.map(|(_, names)| names).unwrap_or_default()
 }
 
 fn check_document(
@@ -60,6 +69,8 @@ struct Program<'h> {
     resolver: &'h dyn Modules,
     checked: Checked,
     holes: Vec<Hole>,
+    /// The hole that [`names_at`] asks about, and the answer.
+    focus: Option<(Hole, Vec<Visible>)>,
     calls: Vec<CallSite>,
     aliases: HashMap<(u32, Box<str>), u32>,
     imports: Vec<crate::Import>,
@@ -82,6 +93,7 @@ impl<'h> Program<'h> {
             resolver,
             checked: Checked::default(),
             holes: Vec::new(),
+            focus: None,
             calls: Vec::new(),
             aliases: HashMap::default(),
             imports: Vec::new(),
@@ -261,9 +273,22 @@ impl<'d> Checker<'d, '_> {
         self.document.position(self.unit.file, offset)
     }
 
-    fn hole(&mut self, name: &str, offset: u32, is_body: bool) -> Box<str> {
-        let (at, def) = (self.position(offset), self.unit.context.def);
-        self.program.holes.push(Hole { name: name.into(), at, def, is_body });
+    /// Notes a hole: at byte `inner` of an expression's string, or else a whole body.
+    fn hole(&mut self, name: &str, string: Node, inner: Option<u32>) -> Box<str> {
+        let at = self.position(inner.map_or(string.at(), |inner| string.near(inner)));
+        let written = (string.at(), inner.unwrap_or(0));
+        let hole = Hole { name: name.into(), at, def: self.unit.context.def, is_body: inner.is_none(), written };
+        if self.program.focus.as_ref().is_some_and(|(wanted, _)| *wanted == hole) {
+            let names = self.unit.scope.visible().map(|(meaning, mutable)| {
+                let value = match meaning {
+                    Meaning::Var(var) => Expr::Var(var),
+                    Meaning::Constant(constant) => Expr::Constant(constant),
+                };
+                Visible { name: self.name_of(meaning).into(), value, mutable }
+            });
+            self.program.focus = Some((hole.clone(), names.collect()));
+        }
+        self.program.holes.push(hole);
         name.into()
     }
 }

@@ -134,6 +134,15 @@ impl Scope {
         })
     }
 
+    /// What can be read here, the earliest first, and whether it can be assigned.
+    pub fn visible(&self) -> impl Iterator<Item = (Meaning, bool)> {
+        self.stack.iter().enumerate().filter_map(|(index, Entry { symbol, bound, .. })| {
+            let is_hidden = self.symbols[*symbol as usize].innermost != Some(index as u32);
+            let is_in_reach = index >= self.def_floor || matches!(bound.meaning, Meaning::Constant(_));
+            (is_in_reach && !is_hidden).then_some((bound.meaning, bound.mutable && index >= self.branch_floor))
+        })
+    }
+
     pub fn bind(&mut self, name: &str, bound: Bound) {
         let symbol = self.names.get(name).copied().unwrap_or_else(|| {
             self.names.insert(name.into(), self.symbols.len() as u32);

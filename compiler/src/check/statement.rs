@@ -16,7 +16,7 @@ impl<'d> Checker<'d, '_> {
     pub(super) fn body(&mut self, node: Option<Node<'d>>) -> (Block, Exit) {
         let Some(node) = node else { return (Vec::new(), Exit::Unknown) };
         if let Some(name) = grammar::hole_name(node) {
-            let kind = StmtKind::Hole(self.hole(name, node.at(), true));
+            let kind = StmtKind::Hole(self.hole(name, node, None));
             return (vec![Stmt { at: self.position(node.at()), kind }], Exit::Unknown);
         }
         let (mut block, mut exit) = (Vec::with_capacity(node.items().count()), Exit::GoesOn);

@@ -123,7 +123,7 @@ impl Document {
     }
 
     /// The RFC 6901 path, within its statement, of the innermost value or member at `offset`.
-    fn pointer(&self, offset: u32) -> String {
+    pub fn pointer(&self, offset: u32) -> String {
         let Some(mut index) = self.slots.partition_point(|slot| slot.start <= offset).checked_sub(1) else {
             return String::new();
         };

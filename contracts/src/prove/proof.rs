@@ -18,6 +18,8 @@ pub const BOUNDS: [Mode; 3] = [
     Mode::Bounded { passes: 40, width: 2, calls: 40 },
 ];
 
+pub const NEVER_RETURNS: &str = "It cannot return.";
+
 /// The models of this many open obligations are run.
 const MAX_MODELS: usize = 8;
 
@@ -257,7 +259,6 @@ impl<'a> Proof<'a> {
     /// Why the proof may be empty, unless a run or the solver shows that the def can return.
     pub fn vacuity(&mut self) -> Option<&'static str> {
         const CONTRADICTORY: &str = "No arguments pass its types and @pre.";
-        const NEVER_RETURNS: &str = "It cannot return.";
         let t = self.session.t;
         if self.try_example(t.and([self.known, self.encoding.returns]), Strategy::Quick) == Answer::Unsat {
             let is_shut = self.session.check(self.encoding.admitted, Strategy::Quick) == Answer::Unsat;

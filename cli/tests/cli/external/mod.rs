@@ -2,6 +2,7 @@
 
 mod csharp;
 mod files;
+mod fill;
 mod grants;
 mod http;
 mod llm;

@@ -25,7 +25,7 @@ pub use guesses::Guess;
 use llmol_compiler::tree::{Checked, Clause, ConstId, Def, DefId, Position, VarId};
 use llmol_vm::types::{TypeId, Types};
 pub use loops::{LoopHead, Measure};
-pub use site::{About, Site};
+pub use site::{About, Site, expression_text};
 
 use super::Kind;
 use super::graph::CallGraph;

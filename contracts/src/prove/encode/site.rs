@@ -47,6 +47,11 @@ impl About<'_> {
     }
 }
 
+/// An expression, to any depth.
+pub fn expression_text(checked: &Checked, expr: &Expr) -> String {
+    Shown(checked).expr(expr, u32::MAX)
+}
+
 struct Shown<'a>(&'a Checked);
 
 impl Shown<'_> {

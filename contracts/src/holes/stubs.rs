@@ -1,0 +1,117 @@
+//! A program cut down to the parts in question, with something that can be proved and run in place of each hole.
+//!
+//! A hole becomes a call of a def that never returns, and says so. The prover therefore follows only the paths that
+//! avoid holes, and sees nothing but the contract of a def whose body is one. A run that gets to a hole meets the
+//! limit on depth, which shows nothing about any contract.
+
+use foldhash::HashSet;
+use llmol_compiler::tree::{
+    Args, Call, Callee, Checked, Clause, ConstId, Def, DefId, Expr, Literal, Position, Stmt, StmtKind, Var, VarId,
+};
+use llmol_vm::Json;
+
+use super::Sketch;
+use super::graph::Part;
+
+/// The name of the def that stands for a hole. No program can have one like it.
+const UNFILLED: &str = "?";
+
+const START: Position = Position { file: 0, line: 1, column: 1 };
+
+impl Sketch<'_> {
+    /// Every def keeps its id, but only those that `roots` reach keep their content.
+    pub(super) fn excerpt(&self, roots: impl IntoIterator<Item = Part>) -> Checked {
+        let mut checked = self.with_holes_left(roots);
+        stub_holes(&mut checked);
+        checked
+    }
+
+    pub(super) fn with_holes_left(&self, roots: impl IntoIterator<Item = Part>) -> Checked {
+        let (reached, mut checked) = (HashSet::from_iter(self.graph.reach(roots)), self.checked().clone());
+        checked.main.clear();
+        for (def, id) in checked.defs.iter_mut().zip(0..) {
+            if !reached.contains(&Part::Def(DefId(id))) {
+                *def = Def { name: def.name.clone(), at: def.at, ..blank(def.result) };
+            }
+        }
+        for (constant, id) in checked.constants.iter_mut().zip(0..) {
+            constant.shared = reached.contains(&Part::Constant(ConstId(id)));
+        }
+        checked
+    }
+}
+
+pub fn stub_holes(checked: &mut Checked) {
+    let (stub, mut is_used) = (DefId(checked.defs.len() as u32), false);
+    checked.defs.iter_mut().for_each(|def| is_used |= replace_holes(def, |_| true, stub));
+    if is_used {
+        let body = vec![Stmt { at: START, kind: StmtKind::Return(Some(call(stub, Args::Written(Vec::new())))) }];
+        add(checked, |def| Def { body, post: vec![never(UNFILLED)], name: UNFILLED.into(), ..def });
+    }
+}
+
+/// Has the chosen holes of a def call `stub`, and says whether there were any.
+pub fn replace_holes(def: &mut Def, is_chosen: impl Fn(&str) -> bool, stub: DefId) -> bool {
+    let (mut found, stub) = (false, call(stub, Args::Written(Vec::new())));
+    let mut replace = |expr: &mut Expr| {
+        expr.visit_mut(&mut |expr| {
+            if matches!(expr, Expr::Hole(name) if is_chosen(name)) {
+                (*expr, found) = (stub.clone(), true);
+            }
+        });
+    };
+    for statement in &mut def.body {
+        statement.visit_mut(&mut |statement| {
+            if let StmtKind::Hole(name) = &statement.kind
+                && is_chosen(name)
+            {
+                // As a `raise`, it leaves no path on which the names that a fill would bind are unbound.
+                let hole = Expr::Hole(name.clone());
+                statement.kind = StmtKind::RaiseAgain(hole);
+            }
+            statement.exprs_mut().into_iter().for_each(&mut replace);
+        });
+    }
+    def.params.iter_mut().filter_map(|param| param.default.as_mut()).for_each(&mut replace);
+    def.decreases.iter_mut().for_each(|clause| replace(&mut clause.expr));
+    found
+}
+
+/// Adds what `make` makes of a def with nothing in it.
+pub fn add(checked: &mut Checked, make: impl FnOnce(Def) -> Def) -> DefId {
+    checked.vars.push(Var { name: "result".into(), mutable: false });
+    let def = blank(VarId(checked.vars.len() as u32 - 1));
+    checked.defs.push(make(def));
+    DefId(checked.defs.len() as u32 - 1)
+}
+
+pub fn call(def: DefId, args: Args) -> Expr {
+    Expr::Call(Box::new(Call { callee: Callee::Def(def), args }))
+}
+
+/// A clause that does not hold.
+pub fn never(text: &str) -> Clause {
+    Clause { at: START, text: text.into(), source: None, expr: Expr::Literal(Literal::Bool(false)) }
+}
+
+fn blank(result: VarId) -> Def {
+    Def {
+        name: "".into(),
+        at: START,
+        params: Vec::new(),
+        body: Vec::new(),
+        hint: Json::null(),
+        result_ty: None,
+        result,
+        pre: Vec::new(),
+        post: Vec::new(),
+        throws: None,
+        decreases: None,
+        pure: false,
+        deterministic: false,
+        allows: None,
+        forbids: Vec::new(),
+        examples: Vec::new(),
+        weak_ok: None,
+    }
+}
