@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from . import loading, proofs, world
+from . import agents, loading, proofs, world
 from .engines import LLMOL, PEERS, ROOT, Engine, Llmol
 from .measure import Series, interleave
 from .report import TARGET_STATEMENTS, Results, print_results, targets
@@ -22,8 +22,8 @@ SIZES: dict[str, dict[str, Any]] = json.loads((WORKLOADS / "sizes.json").read_te
 GROUPS = {
     entry["group"]: [name for name in SIZES if SIZES[name]["group"] == entry["group"]] for entry in SIZES.values()
 }
-PARTS = [*SIZES, "hello", "loading", *world.PARTS, *proofs.PARTS]
-SELECTIONS = GROUPS | {"world": list(world.PARTS), "proofs": list(proofs.PARTS)}
+PARTS = [*SIZES, "hello", "loading", *world.PARTS, *proofs.PARTS, *agents.PARTS]
+SELECTIONS = GROUPS | {"world": list(world.PARTS), "proofs": list(proofs.PARTS), "agents": list(agents.PARTS)}
 HELLO_RUNS_PER_ROUND = 20
 
 
@@ -85,9 +85,9 @@ def measure(llmol: Llmol, engines: dict[str, Engine], parts: list[str], rounds: 
                 results.world[part] = world.PARTS[part](llmol, 0.01 if small else 1, rounds)
             else:
                 print(f"{part} is left out; on Debian, apt install nodejs", file=sys.stderr)
-        elif part in proofs.PARTS:
+        elif part in proofs.PARTS | agents.PARTS:
             if shutil.which(proofs.SOLVER):
-                results.world[part] = proofs.PARTS[part](llmol, rounds)
+                results.world[part] = (proofs.PARTS | agents.PARTS)[part](llmol, rounds)
             else:
                 print(f"{part} is left out; on Debian, apt install z3", file=sys.stderr)
         elif part == "loading":

@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from .agents import TARGET_MILLISECONDS
 from .engines import BASELINE, LLMOL, NO_JOB
 from .measure import Series
 from .proofs import TARGET_SECONDS
@@ -74,6 +75,9 @@ def targets(results: Results) -> Iterator[Target]:
     for part, seconds in TARGET_SECONDS.items():
         if has(row := results.world.get(part, {}), LLMOL):
             yield Target(f"{part}: wall time, s", row[LLMOL].median_wall, seconds)
+    for part, milliseconds in TARGET_MILLISECONDS.items():
+        if has(row := results.world.get(part, {}), LLMOL):
+            yield Target(f"{part}: wall time, ms", row[LLMOL].median_wall * 1000, milliseconds)
     usual, tenfold = str(TARGET_STATEMENTS), str(10 * TARGET_STATEMENTS)
     for shape, row in results.loading.items():
         if has(row, usual):

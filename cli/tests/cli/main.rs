@@ -1,6 +1,7 @@
 //! The real binary, from arguments to output and exit code.
 
 mod external;
+mod from_spec;
 mod holes;
 mod hub;
 mod jobs;
