@@ -42,7 +42,7 @@ pub(crate) struct Fibers {
     ready: VecDeque<Serial>,
     running: Option<Serial>,
     last_serial: Serial,
-    requests: BTreeMap<RequestId, Pending>,
+    requests: BTreeMap<RequestId, Box<Pending>>,
     last_request: u64,
     tasks: Vec<tasks::Task>,
     subscriptions: effects::Subscriptions,
@@ -97,7 +97,7 @@ enum Wait {
         shape: Option<u32>,
     },
     Approval(RequestId, Box<ForeignCall>),
-    Tasks(tasks::Awaiting),
+    Tasks(Box<tasks::Awaiting>),
     Group,
     /// It has its answer, and waits to get back a slot in its group.
     Slot,
@@ -197,7 +197,7 @@ impl Fibers {
             let Some(fiber) = self.all.get_mut(&id) else { continue };
             let earlier = fiber.interrupt.replace(fiber.interrupt.map_or(why, |earlier| earlier.min(why)));
             match fiber.wait.take_if(|wait| earlier.is_none() && !matches!(wait, Wait::Group)) {
-                Some(Wait::Request(request)) if self.requests.get(&request).is_some_and(Pending::is_write) => {
+                Some(Wait::Request(request)) if self.requests.get(&request).is_some_and(|it| it.is_write()) => {
                     fiber.wait = Some(Wait::Request(request));
                     self.outputs.push(Output::Abandon(request));
                 }

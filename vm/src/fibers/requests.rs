@@ -41,7 +41,7 @@ impl Fibers {
         if self.outputs.len() >= MAX_UNSEEN {
             heap::current().pause_after(0);
         }
-        self.requests.insert(id, Pending { fiber: self.running.unwrap_or_default(), ask, paid });
+        self.requests.insert(id, Box::new(Pending { fiber: self.running.unwrap_or_default(), ask, paid }));
         Ok(id)
     }
 
@@ -79,7 +79,7 @@ impl Fibers {
 impl Machine {
     /// The fiber that asked, and what it would get. The outer failure is a limit. Nothing changes.
     pub fn admit(&mut self, id: RequestId, result: &Result<Json, Failure>) -> Result<Result<Admitted, Refused>> {
-        let Some(&Pending { fiber: owner, .. }) = self.fibers.requests.get(&id) else {
+        let Some(owner) = self.fibers.requests.get(&id).map(|pending| pending.fiber) else {
             return Ok(Err(Refused::UnknownRequest(id)));
         };
         let raised = |error| Err(Raised { error, trace: Vec::new(), request: Some(id) });

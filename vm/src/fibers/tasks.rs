@@ -91,7 +91,7 @@ impl Fibers {
         if awaiting.running == 0 || awaiting.tasks.iter().any(decided) {
             return self.conclude(&awaiting).map(Some);
         }
-        self.wait(Wait::Tasks(awaiting)).map(|_| None)
+        self.wait(Wait::Tasks(Box::new(awaiting))).map(|_| None)
     }
 
     pub(super) fn stop_awaiting(&mut self, awaiting: &Awaiting) {
