@@ -101,7 +101,9 @@ impl Runner {
                 Status::Done(outcome) => return self.finish(outcome, observer),
                 Status::Waiting => {
                     self.record_fresh();
-                    if !self.deliver_next()?
+                    if self.has_backlog() {
+                        self.commit_beside_the_run(outside)?;
+                    } else if !self.deliver_next()
                         && let Some(progress) = self.turn(outside, observer)?
                     {
                         return Ok(progress);
@@ -238,22 +240,12 @@ impl Runner {
     }
 
     /// What an earlier generation recorded comes before anything new.
-    fn deliver_next(&mut self) -> Result<bool> {
-        if self.journal.has_backlog() && self.player.ledger.has_ready() && !self.rewrite.on_trial {
-            // A long result goes to the disk while the VM reads it.
-            let Runner { journal, player, .. } = self;
-            let (stored, delivered) = std::thread::scope(|scope| {
-                let storing = scope.spawn(|| journal.commit(JobStatus::Running, None, true));
-                let delivered = player.deliver_next();
-                (storing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), delivered)
-            });
-            return stored.and_then(|()| if delivered { Ok(true) } else { self.deliver_next() });
-        }
-        Ok(self.player.deliver_next()
+    fn deliver_next(&mut self) -> bool {
+        self.player.deliver_next()
             || self.player.ledger.recalled.pop_first().is_some_and(|(_, (id, ending))| {
                 self.record_result(id, ending);
                 self.player.deliver_next()
-            }))
+            })
     }
 
     /// The world's turn: the VM has had every result. Gives `None` if there are new ones.

@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use llmol_vm::Json;
+use lz4_flex::block::{compress_prepend_size, decompress};
 use rusqlite::config::DbConfig;
+use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags, params};
 
 use super::error::{JobError, Result};
@@ -34,6 +36,12 @@ const LOG_COMMITS: usize = 8;
 
 /// SQLite copies a value whole, and takes none above a gigabyte.
 const SNAPSHOT_PART_BYTES: usize = 1 << 20;
+
+/// An entry of this length is compressed, which is quicker than writing it out in full.
+const PACKED_BYTES: usize = 64 << 10;
+
+/// LZ4 shrinks nothing by more than this.
+const MAX_PACKING: usize = 255;
 
 /// A look at a job takes its lock for an instant, and so does not make it busy.
 const LOCK_ATTEMPTS: u32 = 20;
@@ -185,12 +193,15 @@ impl Sqlite {
             self.db.execute_batch("DELETE FROM journal; DELETE FROM snapshot; UPDATE state SET entries = 0")?;
         }
         for &Entry { number, checksum, text } in *entries {
-            let row = params![number as i64, checksum, text];
-            self.db.prepare_cached("INSERT INTO journal VALUES (?, ?, CAST(? AS TEXT))")?.execute(row)?;
+            let (insert, records) = match text.len() {
+                PACKED_BYTES.. => ("INSERT INTO journal VALUES (?, ?, ?)", &compress_prepend_size(text)[..]),
+                _ => ("INSERT INTO journal VALUES (?, ?, CAST(? AS TEXT))", text),
+            };
+            self.db.prepare_cached(insert)?.execute(params![number as i64, checksum, records])?;
         }
         if let Some(snapshot) = snapshot {
             self.db.execute("DELETE FROM snapshot", [])?;
-            for part in snapshot.chunks(SNAPSHOT_PART_BYTES) {
+            for part in snapshot.chunks(SNAPSHOT_PART_BYTES).map(compress_prepend_size) {
                 self.db.prepare_cached("INSERT INTO snapshot (bytes) VALUES (?)")?.execute([part])?;
             }
         }
@@ -211,7 +222,11 @@ impl Store for Sqlite {
         let mut select = self.db.prepare_cached(select)?;
         let mut rows = select.query([first as i64])?;
         while let Some(row) = rows.next()? {
-            let text = row.get_ref(2)?.as_bytes().map_err(|why| JobError::Damaged(why.to_string()))?;
+            // What cannot be read fails its checksum.
+            let text: &[u8] = match row.get_ref(2)? {
+                ValueRef::Text(text) => text,
+                packed => &unpack(packed),
+            };
             if !visit(Entry { number: row.get::<_, i64>(0)? as u64, checksum: row.get(1)?, text })? {
                 break;
             }
@@ -223,7 +238,7 @@ impl Store for Sqlite {
         let mut select = self.db.prepare("SELECT bytes FROM snapshot ORDER BY part")?;
         let (mut rows, mut bytes) = (select.query([])?, Vec::new());
         while let Some(row) = rows.next()? {
-            bytes.extend_from_slice(row.get_ref(0)?.as_bytes().unwrap_or_default());
+            bytes.extend(unpack(row.get_ref(0)?));
         }
         Ok(bytes)
     }
@@ -270,6 +285,15 @@ impl Store for Sqlite {
         fs::remove_file(&self.path)?;
         Ok(remove_companions(&self.path)?)
     }
+}
+
+/// Empty if it is damaged.
+fn unpack(packed: ValueRef<'_>) -> Vec<u8> {
+    let unpacked = packed.as_blob().unwrap_or_default().split_first_chunk().and_then(|(length, block)| {
+        let length = Some(u32::from_le_bytes(*length) as usize).filter(|length| length / MAX_PACKING <= block.len())?;
+        decompress(block, length).ok()
+    });
+    unpacked.unwrap_or_default()
 }
 
 fn letter_checksum(id: u64, value: &str) -> u32 {

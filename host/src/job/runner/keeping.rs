@@ -1,6 +1,8 @@
 //! When a runner commits, and when it takes a snapshot.
 
-use llmol_vm::Event;
+use std::thread;
+
+use llmol_vm::{Event, Status};
 
 use super::Runner;
 use crate::Observer;
@@ -71,6 +73,24 @@ impl Runner {
 
     pub(super) fn commit(&mut self, status: JobStatus, sync: bool) -> Result<()> {
         if self.may_commit(status) { self.journal.commit(status, None, sync) } else { Ok(()) }
+    }
+
+    pub(super) fn has_backlog(&self) -> bool {
+        self.journal.has_backlog() && self.player.ledger.has_ready() && !self.rewrite.on_trial
+    }
+
+    /// Has a long result go to the disk while the VM reads it and works on it. Nothing leaves meanwhile.
+    pub(super) fn commit_beside_the_run(&mut self, outside: &impl Outside) -> Result<()> {
+        let Runner { journal, player, .. } = self;
+        thread::scope(|scope| {
+            let storing = scope.spawn(|| journal.commit(JobStatus::Running, None, true));
+            player.deliver_next();
+            while !storing.is_finished()
+                && player.events.is_empty()
+                && matches!(player.run(|| outside.now()), Status::Paused)
+            {}
+            storing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
     }
 
     pub(super) fn snapshot(&mut self, status: JobStatus, sync: bool, outside: &impl Outside) -> Result<()> {
