@@ -7,9 +7,11 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use clap_complete::Shell;
 
 use crate::access::AccessArgs;
+use crate::commands::each::EachArgs;
 use crate::commands::holes::HoleCommand;
 use crate::commands::hub::HubCommand;
 use crate::commands::job::{self, JobArgs, ResumeArgs};
+use crate::commands::temporal::{SubmitArgs, WorkerArgs};
 use crate::commands::{ReplayArtifactArgs, TestArgs, VerifyArgs};
 use crate::problem::Fault;
 use crate::server::{ServeArgs, ServerArgs};
@@ -33,6 +35,8 @@ pub enum Command {
         program: ProgramArgs,
         #[command(flatten)]
         run: RunArgs,
+        #[command(flatten)]
+        each: EachArgs,
         #[command(flatten)]
         job: JobArgs,
     },
@@ -58,6 +62,10 @@ pub enum Command {
         #[arg(long)]
         prune: bool,
     },
+    /// Carry out the runs of a Temporal task queue, under these grants and limits
+    Worker(WorkerArgs),
+    /// Run a program on Temporal's workers, or answer and follow a run that is there
+    Submit(SubmitArgs),
     /// Make every static check, and run nothing
     Validate {
         #[command(flatten)]

@@ -21,7 +21,7 @@ pub fn name(path: &Path) -> String {
     if is_stdin(path) { "<stdin>".to_owned() } else { path.display().to_string() }
 }
 
-pub fn open(path: &Path) -> Result<Box<dyn Read>, Fault> {
+pub fn open(path: &Path) -> Result<Box<dyn Read + Send>, Fault> {
     if is_stdin(path) {
         return Ok(Box::new(io::stdin()));
     }
@@ -34,7 +34,11 @@ pub fn source(path: &Path) -> Result<Source, Fault> {
 
 /// `$input`, for the program at `program`.
 pub fn input(args: &RunArgs, program: &Path) -> Result<Json, Fault> {
-    let Some(path) = &args.input_file else { return args.input.as_deref().map_or(Ok(Json::null()), json) };
+    input_from(args.input.as_deref(), args.input_file.as_deref(), program)
+}
+
+pub fn input_from(text: Option<&str>, file: Option<&Path>, program: &Path) -> Result<Json, Fault> {
+    let Some(path) = file else { return text.map_or(Ok(Json::null()), json) };
     if is_stdin(path) && is_stdin(program) {
         return Err(Fault::usage("Standard input cannot be both the program and its input.", "Put one in a file."));
     }
@@ -56,8 +60,12 @@ pub fn engine(args: &ModuleArgs, program: &Path) -> Result<Builder, Fault> {
 }
 
 pub fn module_root(args: &ModuleArgs, program: &Path) -> Result<PathBuf, Fault> {
-    match &args.module_root {
-        Some(root) if root.is_dir() => Ok(root.clone()),
+    module_root_from(args.module_root.as_deref(), program)
+}
+
+pub fn module_root_from(given: Option<&Path>, program: &Path) -> Result<PathBuf, Fault> {
+    match given {
+        Some(root) if root.is_dir() => Ok(root.to_owned()),
         Some(root) => Err(Fault::usage(format!("{} is not a folder.", root.display()), "Check --module-root.")),
         None => Ok(folder_outside_working_folder(program).unwrap_or_else(|| ".".into())),
     }

@@ -44,7 +44,7 @@ kinds! {
     NetworkError "No connection could be made, or it broke before the answer was complete."
         "Check the URL, or add `retry`.";
     TooManyRedirects "A request was redirected more than ten times." "Ask for the final URL.";
-    TooLarge "A response or file is past the host's limit." "Ask for less at a time, or raise the limit in --config.";
+    TooLarge "A response or file is past the host's limit, or a value is too large to pass through Temporal." "Ask for less at a time, or raise the limit in --config.";
     NotFound "There is no such file or folder. A relative path starts in the working folder."
         "Check the path, or test fs.exists first.";
     IoError "A file cannot be read or written." "Check that it is a file, its rights, and the space on its disk.";
@@ -77,8 +77,12 @@ kinds! {
         "Check its folder, the rights and the free space. Then `llmol resume` goes on, if the job had begun.";
     ProgramDrift "The program or a module has changed since the job started, beyond comments and layout."
         "Undo the change, or resume with --force, which keeps the results of the calls that still match.";
+    InputDrift "A line that a batch has run has changed, moved or gone since, so its writes could be made twice."
+        "Put the lines back as they were, or name the right file with --each. New lines may be added at the end.";
     ReplayDiverged "The program does not make the calls that the job has recorded."
         "Have it make them, or resume with --force and a --skip ID for each recorded write that it is to leave out.";
+    TemporalError "The Temporal server cannot be reached or refuses. A run that was submitted goes on all the same."
+        "Check --address, --namespace and the TEMPORAL_ variables. `llmol submit --id ID` follows a run again.";
     AnswerRefused "An answer, --retry, --fail or --skip does not fit what the job waits for. Nothing was changed."
         "`llmol inspect JOB` shows each wait with its id and shape.";
     UnknownHole "The name is not that of exactly one hole of the file." "`llmol holes FILE` lists them.";

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use llmol_compiler::tree::Callee;
 use llmol_compiler::{Analysis, CallSite};
 use llmol_contracts::describe::{ReachedEffect, describe};
-use llmol_vm::methods::{BUILT_IN_NAMESPACES, Builtin, EffectMethod};
+use llmol_vm::methods::{BUILT_IN_NAMESPACES, Builtin, Effect, EffectMethod};
 use llmol_vm::{Failed, Json, Listing, Refused, SnapshotError, Vm};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -22,6 +22,7 @@ pub struct Program {
     code: Arc<llmol_vm::Program>,
     report: Arc<Report>,
     reaches_outside: bool,
+    needs_journal: bool,
 }
 
 /// Why [`Program::call`] gave no value.
@@ -55,13 +56,15 @@ impl Program {
             use EffectMethod::{Checkpoint, Wait};
             matches!(site.callee, Callee::Foreign(_) | Callee::Builtin(Builtin::Effect(Wait | Checkpoint)))
         };
-        let is_reached = |effect: &ReachedEffect| {
-            matches!(&*effect.target, "events.wait" | "core.checkpoint")
-                || !BUILT_IN_NAMESPACES.contains(&namespace_of(&effect.target))
-        };
-        let reaches_outside =
-            analysis.calls.iter().any(is_outside) && describe(&analysis).effects.iter().any(is_reached);
-        Program { engine, code: Arc::new(code), report: Arc::new(analysis.into()), reaches_outside }
+        let effects = if analysis.calls.iter().any(is_outside) { describe(&analysis).effects } else { Vec::new() };
+        let needs_journal = effects.iter().any(|ReachedEffect { target, effect, .. }| {
+            matches!(&**target, "events.wait" | "core.checkpoint")
+                || *effect == Effect::Write
+                || engine.settings().approvals.cover(target)
+        });
+        let is_foreign = |effect: &ReachedEffect| !BUILT_IN_NAMESPACES.contains(&namespace_of(&effect.target));
+        let reaches_outside = needs_journal || effects.iter().any(is_foreign);
+        Program { engine, code: Arc::new(code), report: Arc::new(analysis.into()), reaches_outside, needs_journal }
     }
 
     pub(crate) fn engine(&self) -> &Engine {
@@ -85,6 +88,11 @@ impl Program {
     /// [`Program::start_job`].
     pub fn reaches_outside(&self) -> bool {
         self.reaches_outside
+    }
+
+    /// Whether a run can write or be suspended, so that running it again is no way to go on with it.
+    pub(crate) fn needs_journal(&self) -> bool {
+        self.needs_journal
     }
 
     /// A run with this `$input`, not yet begun. JSON that is no LLMOL value, such as `1e999`, is refused.

@@ -153,6 +153,11 @@ impl Registry {
         self.providers.get(namespace_of(target))?.get().map(Box::as_ref)
     }
 
+    /// False for a lazy provider that nothing has named yet.
+    pub fn is_set_up(&self, target: &str) -> bool {
+        self.provider_of(target).is_some() || self.closures.contains_key(target)
+    }
+
     pub fn need_of(&self, target: &str) -> Option<Need> {
         self.provider_of(target)?.needs(target.split_once('.')?.1)
     }

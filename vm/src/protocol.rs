@@ -158,7 +158,7 @@ impl Failure {
 }
 
 /// How a run ended badly.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[error("{error}")]
 pub struct Failed {
     pub error: Failure,
@@ -168,7 +168,7 @@ pub struct Failed {
     pub limit: Option<Limit>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TraceFrame {
     pub def: String,
     pub line: u32,

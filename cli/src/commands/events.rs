@@ -18,6 +18,11 @@ impl<'c> EventPrinter<'c> {
         EventPrinter { console, bar: None }
     }
 
+    /// For a run that is one of many, and so has no terminal to itself.
+    pub fn without_bar(console: &'c mut Console) -> Self {
+        EventPrinter { console, bar: Some(ProgressBar::hidden()) }
+    }
+
     fn line(&mut self, text: &str) {
         match self.bar.as_ref().filter(|bar| !bar.is_hidden()) {
             None => self.console.line(text),

@@ -7,12 +7,13 @@ use std::time::SystemTime;
 
 use clap::Args;
 use etcetera::BaseStrategy;
-use llmol::job::{Job, JobError, Resume, Summary, SuspendHandle};
+use llmol::job::{Job, JobError, Resume, Summary};
 use llmol::{Failure, Json, Outcome, Program, RequestId};
 use serde_json::json;
 use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
+use super::each::{self, EachArgs};
 use super::events::EventPrinter;
 use super::run::{self, JobFacts, Status};
 use crate::args::{LimitArgs, ModuleArgs};
@@ -53,6 +54,8 @@ pub struct ResumeArgs {
     #[arg(long, value_name = "ID", value_parser = id, requires = "force")]
     skip: Vec<RequestId>,
     #[command(flatten)]
+    each: EachArgs,
+    #[command(flatten)]
     modules: ModuleArgs,
     #[command(flatten)]
     limits: LimitArgs,
@@ -87,7 +90,7 @@ pub fn made_state_folder() -> Result<PathBuf, Fault> {
     Ok(folder)
 }
 
-fn automatic_path(program: &Path) -> Result<PathBuf, Fault> {
+pub fn automatic_path(program: &Path) -> Result<PathBuf, Fault> {
     let folder = made_state_folder()?;
     let stem = program.file_stem().filter(|_| !files::is_stdin(program)).unwrap_or("stdin".as_ref());
     let stem = String::from_iter(stem.to_string_lossy().chars().take(40));
@@ -110,17 +113,27 @@ pub fn start(
         Err(error) => return stop(error, &path, console),
     };
     drop(input);
-    if is_automatic && !console.is_text() {
-        console.json(&json!({ "event": "job", "path": path.to_string_lossy() }));
-        console.flush();
-    } else if is_automatic {
-        console.note(&format!("job: {}", path.display()));
+    if is_automatic {
+        announce(&path, console);
     }
     proceed(job, signals, is_automatic, console)
 }
 
+pub fn announce(path: &Path, console: &mut Console) {
+    if console.is_text() {
+        return console.note(&format!("job: {}", path.display()));
+    }
+    console.json(&json!({ "event": "job", "path": path.to_string_lossy() }));
+    console.flush();
+}
+
+pub fn is_automatic(path: &Path) -> bool {
+    let folder = path.canonicalize().ok().and_then(|path| Some(path.parent()?.to_owned()));
+    folder.is_some() && folder == state_folder().ok().and_then(|state| state.canonicalize().ok())
+}
+
 pub fn resume(args: ResumeArgs, console: &mut Console) -> Result<Exit, Fault> {
-    let ResumeArgs { job: path, answer: answers, retry, fail, program, force, skip, modules, limits } = args;
+    let ResumeArgs { job: path, answer: answers, retry, fail, program, force, skip, each, modules, limits } = args;
     // A changed program finds its modules where the job's did, whatever the working folder is now.
     let root = match (&modules.module_root, &program) {
         (None, None) => Summary::read(&path).ok().and_then(|summary| summary.module_root),
@@ -128,31 +141,35 @@ pub fn resume(args: ResumeArgs, console: &mut Console) -> Result<Exit, Fault> {
     };
     let engine = run::limited_engine(&modules.access.config()?, &limits)?.module_root(root.unwrap_or(".".into()));
     let program = program.as_deref().map(files::source).transpose()?;
-    let job = match engine.build().resume(&path, Resume { answers, retry, fail, program, force, skip }) {
+    let how = Resume { answers, retry, fail, program, force, skip };
+    if path.is_dir() {
+        return each::resume(&engine.build(), &path, how, &each, console);
+    }
+    each.refuse()?;
+    let job = match engine.build().resume(&path, how) {
         Ok(job) => job,
         Err(error) => return stop(error, &path, console),
     };
-    let folder = path.canonicalize().ok().and_then(|path| Some(path.parent()?.to_owned()));
-    let is_automatic = folder.is_some() && folder == state_folder().ok().and_then(|state| state.canonicalize().ok());
-    proceed(job, catch_signals()?, is_automatic, console)
+    proceed(job, catch_signals()?, is_automatic(&path), console)
 }
 
 /// SIGXFSZ is caught so that a limit on file size is a write that fails.
-fn catch_signals() -> Result<Signals, Fault> {
+pub fn catch_signals() -> Result<Signals, Fault> {
     Signals::new([SIGINT, SIGTERM, SIGXFSZ]).map_err(|why| Fault::internal(&format!("cannot catch signals: {why}")))
 }
 
 /// The first signal suspends the job. A second ends the process at once, which a job outlives too.
-fn suspend_on(mut signals: Signals, job: SuspendHandle) {
+pub fn suspend_on(mut signals: Signals, suspend: impl Fn() + Send + 'static) {
     std::thread::spawn(move || {
         let mut requests = signals.forever().filter(|&signal| signal != SIGXFSZ);
-        requests.next().inspect(|_| job.suspend());
+        requests.next().inspect(|_| suspend());
         requests.next().map(signal_hook::low_level::emulate_default_handler)
     });
 }
 
 fn proceed(mut job: Job, signals: Signals, is_automatic: bool, console: &mut Console) -> Result<Exit, Fault> {
-    suspend_on(signals, job.suspend_handle());
+    let handle = job.suspend_handle();
+    suspend_on(signals, move || handle.suspend());
     let outcome = job.proceed(EventPrinter::new(console));
     let (path, program, call) = (job.path().to_owned(), job.program().clone(), job.failed_call());
     let mut spent = None;

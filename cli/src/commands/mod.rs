@@ -1,6 +1,7 @@
 //! What each command does.
 
 pub mod describe;
+pub mod each;
 mod events;
 pub mod help;
 pub mod holes;
@@ -9,6 +10,7 @@ pub mod job;
 mod jobs;
 mod repl;
 pub mod run;
+pub mod temporal;
 pub mod test;
 pub mod validate;
 pub mod verify;
@@ -29,12 +31,14 @@ use crate::{access, files, server};
 
 pub fn dispatch(command: Command, console: &mut Console) -> Result<Exit, Fault> {
     match command {
-        Command::Run { program, run, job } => return run::run(&program, &run, &job, console),
+        Command::Run { program, run, each, job } => return run::run(&program, &run, &each, &job, console),
         Command::Resume(args) => return job::resume(args, console),
         Command::Answer { job, answer, limits } => jobs::answer(&job, answer, &limits, console)?,
         Command::Replay(args) => return jobs::replay(&args.job, &args.limits, console),
         Command::Inspect(args) => jobs::inspect(&args.job, &args.limits, console)?,
         Command::Jobs { prune } => jobs::list(prune, console)?,
+        Command::Worker(args) => return temporal::worker(args, console),
+        Command::Submit(args) => return temporal::submit(args, console),
         Command::Validate { program, stream: false } => return validate::whole(&program, console),
         Command::Validate { program, stream: true } => return validate::stream(&program, console),
         Command::Verify(args) => return verify::verify(&args, console),

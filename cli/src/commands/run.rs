@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use llmol::{Builder, Config, Engine, Failure, Limits, Outcome, Report, RequestId, Severity, TraceFrame, Wait};
+use llmol::{Builder, Config, Engine, Failure, Limits, Outcome, Report, RequestId, Severity, Source, TraceFrame, Wait};
 use serde::Serialize;
 
+use super::each::{self, EachArgs};
 use super::events::EventPrinter;
 use super::job::JobArgs;
 use super::jobs::wait_table;
@@ -50,26 +51,46 @@ pub struct JobFacts {
     /// The call that failed it.
     #[serde(skip_serializing_if = "Option::is_none")]
     call: Option<String>,
+    /// Of the input, in a batch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    line: Option<u64>,
+    /// That of its workflow, on Temporal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<String>,
 }
 
 impl JobFacts {
     pub fn new(job: &Path, call: Option<RequestId>) -> JobFacts {
-        JobFacts { job: Some(job.display().to_string()), call: call.map(|id| id.to_string()) }
+        JobFacts { job: Some(job.display().to_string()), call: call.map(|id| id.to_string()), ..JobFacts::default() }
+    }
+
+    #[cfg(feature = "temporal")]
+    pub fn of_workflow(id: &str) -> JobFacts {
+        JobFacts { id: Some(id.to_owned()), ..JobFacts::default() }
+    }
+
+    pub fn on_line(self, line: u64) -> JobFacts {
+        JobFacts { line: Some(line), ..self }
     }
 }
 
 pub fn run(
     ProgramArgs { source, modules }: &ProgramArgs,
     args: &RunArgs,
+    each: &EachArgs,
     job: &JobArgs,
     console: &mut Console,
 ) -> Result<Exit, Fault> {
+    each.check(args, &source.file)?;
     let input = files::input(args, &source.file)?;
     let program = match engine(modules, args, &source.file)?.load(files::source(&source.file)?) {
         Ok(program) => program,
         Err(report) => return Ok(reject(&report, console)),
     };
     console.diagnostics(program.report());
+    if let Some(inputs) = &each.each {
+        return each::start(&program, &source.file, inputs, each, job, console);
+    }
     if job.job.is_some() || (!job.no_job && program.reaches_outside()) {
         return super::job::start(&program, &source.file, input, job.job.as_deref(), console);
     }
@@ -123,6 +144,16 @@ pub fn conclude(outcome: &Outcome, report: &Report, console: &mut Console) -> Ex
 }
 
 pub fn conclude_job(outcome: &Outcome, report: &Report, job: &JobFacts, console: &mut Console) -> Exit {
+    conclude_with(outcome, report.sources(), job, console)
+}
+
+/// `sources` begin with the program.
+pub fn conclude_with<'a>(
+    outcome: &Outcome,
+    sources: impl IntoIterator<Item = &'a Source>,
+    job: &JobFacts,
+    console: &mut Console,
+) -> Exit {
     match outcome {
         Outcome::Completed(value) => {
             if !console.is_text() {
@@ -133,8 +164,9 @@ pub fn conclude_job(outcome: &Outcome, report: &Report, job: &JobFacts, console:
             Exit::Done
         }
         Outcome::Failed(failed) => {
-            let program = report.sources().next().map_or("", |source| &source.name);
-            console.problem(&Problem::of_run(failed, program), report.sources());
+            let mut sources = sources.into_iter().peekable();
+            let program = sources.peek().map_or("", |&source| &source.name);
+            console.problem(&Problem::of_run(failed, program), sources);
             if console.is_text() {
                 if !failed.error.data.is_null() {
                     console.note(&format!("  data: {}", failed.error.data));
@@ -142,7 +174,7 @@ pub fn conclude_job(outcome: &Outcome, report: &Report, job: &JobFacts, console:
                 for TraceFrame { def, line, file } in &failed.trace {
                     console.note(&format!("  in {def}, at {}:{line}", file.as_deref().unwrap_or(program)));
                 }
-                if let JobFacts { job: Some(job), call: Some(call) } = job {
+                if let JobFacts { job: Some(job), call: Some(call), .. } = job {
                     console.note(&format!("To make the failed call again: llmol resume {job} --retry {call}"));
                 }
             } else {
@@ -154,6 +186,7 @@ pub fn conclude_job(outcome: &Outcome, report: &Report, job: &JobFacts, console:
             let text = || {
                 let waits = if waiting.is_empty() { ".\n" } else { ", waiting for:\n" };
                 let next = job.job.as_ref().map(|job| format!("To go on: llmol resume {job}"));
+                let next = next.or(job.id.as_ref().map(|id| format!("To go on: llmol submit --id {id}")));
                 format!("Suspended{waits}{}{}", wait_table(waiting), next.unwrap_or_default())
             };
             console.say(&Status::Suspended { job, waiting }, text);

@@ -1,5 +1,6 @@
 //! The real binary, from arguments to output and exit code.
 
+mod each;
 mod external;
 mod from_spec;
 mod holes;

@@ -4,6 +4,7 @@
 //! [`Program::start_job`] makes one and [`Engine::resume`] takes it up again; either gives the [`Job`] that holds it.
 //! [`Engine::answer`], [`Engine::inspect`] and [`Engine::replay`] work on a job whether it is held or not.
 
+mod bundle;
 mod error;
 mod format;
 mod history;
@@ -26,6 +27,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
 use std::time::Duration;
 
+pub use bundle::Bundle;
 pub use error::JobError;
 use error::Result;
 pub use format::{CallKind, FORMAT_VERSION};
@@ -50,7 +52,7 @@ use crate::{Engine, Observer, Outcome, Program, StopHandle};
 pub mod core {
     pub use super::runner::Runner;
     pub use super::store::{Change, Entry, Letter, Outside, Store};
-    pub use crate::run::Progress;
+    pub use crate::run::{Progress, deliver};
 }
 
 /// Deadlines go by the wall clock, which may jump while the machine sleeps.

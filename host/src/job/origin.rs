@@ -16,16 +16,12 @@ use crate::{Engine, Program, read_source, report};
 impl Header {
     pub fn new(program: &Program, input: Json) -> Header {
         let (settings, report) = (program.engine().settings(), program.report());
-        let import = |import: &llmol_compiler::Import| {
-            let llmol_compiler::Import { from, path, module } = import.clone();
-            Import { from, path, module }
-        };
         Header {
             job: format!("{:032x}", rand::random::<u128>()),
             generation: 1,
             last_id: 0,
             files: report.sources().map(File::of).collect(),
-            imports: report.imports.iter().map(import).collect(),
+            imports: report.imports.iter().map(Import::from).collect(),
             module_root: settings.modules.0.as_deref().and_then(real_path),
             namespaces: program.engine().catalogue().namespaces().map(str::to_owned).collect(),
             methods: report.foreign.iter().map(|signature| Method::from(&**signature)).collect(),
@@ -142,6 +138,13 @@ impl File {
             }
             Err(why) => Err(JobError::Unreadable(format!("its program {}: {why}", path.display()))),
         }
+    }
+}
+
+impl From<&llmol_compiler::Import> for Import {
+    fn from(import: &llmol_compiler::Import) -> Import {
+        let llmol_compiler::Import { from, path, module } = import.clone();
+        Import { from, path, module }
     }
 }
 

@@ -421,6 +421,6 @@ impl Runner {
 }
 
 /// That the repeat of a write did not arrive says nothing of the one before it.
-fn of_repeat(error: Failure) -> Failure {
+pub(super) fn of_repeat(error: Failure) -> Failure {
     if matches!(&*error.kind, "Timeout" | "NetworkError" | "PermissionDenied") { error.in_doubt() } else { error }
 }

@@ -102,7 +102,11 @@ impl From<Spare> for EffectView {
 }
 
 impl Summary {
+    /// Of a job, or of the folder of a [batch](crate::batch).
     pub fn read(job: impl AsRef<Path>) -> Result<Summary> {
+        if job.as_ref().is_dir() {
+            return crate::batch::summary(job.as_ref());
+        }
         Summary::of(&mut Sqlite::view(job.as_ref())?, job.as_ref())
     }
 
@@ -113,8 +117,11 @@ impl Summary {
     }
 }
 
-/// Deletes a job that has completed or failed, and that no run holds. Gives whether it did.
+/// Deletes a job or batch that has completed or failed, and that no run holds. Gives whether it did.
 pub fn prune(job: impl AsRef<Path>) -> Result<bool> {
+    if job.as_ref().is_dir() {
+        return crate::batch::prune(job.as_ref());
+    }
     Sqlite::remove(job.as_ref(), |status| matches!(status, "completed" | "failed"))
 }
 

@@ -50,7 +50,7 @@ pub(super) fn advance(vm: &mut Vm, world: &mut impl World, observer: &mut impl O
 }
 
 /// A provider can answer with JSON that is no LLMOL value, such as `1e999`. The call then fails.
-pub(crate) fn deliver(vm: &mut Vm, id: RequestId, reply: Reply) {
+pub fn deliver(vm: &mut Vm, id: RequestId, reply: Reply) {
     if let Err(refused) = vm.deliver(id, reply) {
         let failure = Failure::new("ParseError", format!("the answer cannot be used: {refused}"));
         vm.deliver(id, Err(failure)).expect("a waiting VM takes a plain failure for a request that it has pending");

@@ -12,10 +12,10 @@ use std::task::{Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-pub use driver::Progress;
-pub(crate) use driver::{DELIVERIES, SLICE, deliver};
+pub(crate) use driver::{DELIVERIES, SLICE};
+pub use driver::{Progress, deliver};
 use llmol_vm::{Event, Failed, Failure, Json, Limit, Refused, RequestId, Vm};
-pub(crate) use runtime::RUNTIME;
+pub(crate) use runtime::{RUNTIME, start_driver};
 pub use saved::CannotSave;
 use stop::Alarm;
 pub use stop::StopHandle;
@@ -169,8 +169,11 @@ impl Run {
             self.world.wind_down();
         }
         // A limit can end the program while a write is on its way. Only running out of time cuts that short.
+        if self.stop.is_stopped() {
+            self.world.drop_calls();
+        }
         match &self.ended {
-            Some(end) if !self.world.has_calls() || self.stop.is_stopped() => Progress::Reached(end.clone()),
+            Some(end) if !self.world.has_calls() => Progress::Reached(end.clone()),
             _ => Progress::Idle,
         }
     }

@@ -75,6 +75,11 @@ impl Calls {
         self.flights.extract_if(|_, flight| !flight.call.request().write).for_each(|(_, read)| read.abort.abort());
     }
 
+    pub fn clear(&mut self) {
+        self.futures.clear();
+        self.flights.clear();
+    }
+
     /// An aborted call counts until the next poll has dropped it.
     pub fn is_empty(&self) -> bool {
         self.futures.is_empty()
@@ -93,7 +98,7 @@ impl Calls {
     }
 }
 
-async fn attempt(registry: &Registry, call: &Call, timeout_ms: Option<f64>) -> Reply {
+pub(crate) async fn attempt(registry: &Registry, call: &Call, timeout_ms: Option<f64>) -> Reply {
     let guarded = AssertUnwindSafe(registry.call(call)).catch_unwind();
     let ended = match timeout_ms {
         None => guarded.await,

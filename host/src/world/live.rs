@@ -84,6 +84,11 @@ impl Live {
         self.ready.push_back((id, Ready::Reply(Ok(value))));
     }
 
+    /// Drops the writes too.
+    pub fn drop_calls(&mut self) {
+        self.calls.clear();
+    }
+
     fn batch_time(&mut self) -> Instant {
         *self.batch_time.get_or_insert_with(Instant::now)
     }

@@ -9,9 +9,10 @@ mod timers;
 use std::task::{Context, Poll};
 use std::time::Instant;
 
+pub(crate) use calls::attempt;
 pub(crate) use live::{Live, PATIENCE, wall_clock};
 use llmol_vm::{Failure, Json, Request, RequestId};
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 pub(crate) use timers::{FOREVER, duration};
 
 pub(crate) type Reply = Result<Json, Failure>;
@@ -53,10 +54,10 @@ pub(crate) enum Next {
 }
 
 /// Something that a suspended run waits for.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Wait {
     /// What [`Run::answer`](crate::Run::answer) takes.
-    #[serde(serialize_with = "as_text")]
+    #[serde(serialize_with = "as_text", deserialize_with = "from_text")]
     pub id: RequestId,
     /// The method that waits.
     pub target: String,
@@ -64,7 +65,7 @@ pub struct Wait {
     pub reason: WaitReason,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum WaitReason {
@@ -80,4 +81,8 @@ pub enum WaitReason {
 
 pub(crate) fn as_text<S: Serializer>(id: &RequestId, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_str(id)
+}
+
+fn from_text<'de, D: Deserializer<'de>>(from: D) -> Result<RequestId, D::Error> {
+    String::deserialize(from)?.parse().map(RequestId).map_err(de::Error::custom)
 }

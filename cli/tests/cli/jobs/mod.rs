@@ -1,9 +1,12 @@
 //! Jobs, through the real binary and a loopback server that counts what reaches it.
 
+mod batches;
 mod crashes;
 mod edits;
 mod files;
 mod server;
+#[cfg(feature = "temporal")]
+mod temporal;
 mod waits;
 
 use std::path::PathBuf;
@@ -50,7 +53,7 @@ impl Desk {
         if matches!(args[0], "run" | "resume") {
             command.args(["--allow", &format!("http={}", self.server.address)]);
         }
-        if args[0] == "run" && !args.contains(&"--input") {
+        if args[0] == "run" && !args.contains(&"--input") && !args.contains(&"--each") {
             command.args(["--input", &json!(format!("http://{}", self.server.address)).to_string()]);
         }
         command

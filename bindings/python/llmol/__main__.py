@@ -1,0 +1,17 @@
+"""The `llmol` command."""
+
+import signal
+import sys
+
+from . import _llmol
+
+
+def main() -> int:
+    # Python's own handler would only take note, and no Python code runs until the command ends.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    return _llmol.main(["llmol", *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    sys.exit(main())
