@@ -46,16 +46,17 @@ def round_trips(llmol: Llmol, method: str, params: dict[str, Any], wanted: bytes
 
     server = subprocess.Popen([llmol.binary, "mcp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     assert server.stdin and server.stdout
-    walls, answers = [], set()
+    walls: list[float] = []
+    is_right = True
     for line in [request("initialize", HELLO), *[request(method, params)] * calls]:
         start = time.perf_counter()
         server.stdin.write(line)
         server.stdin.flush()
-        answers.add(wanted in server.stdout.readline() or not walls)
+        is_right &= wanted in server.stdout.readline() or not walls
         walls.append(time.perf_counter() - start)
     server.stdin.close()
     _, server.returncode, usage = os.wait4(server.pid, 0)
-    if answers != {True}:
+    if not is_right:
         return Series(error=f"an answer lacks {wanted!r}")
     return Series([(usage.ru_utime + usage.ru_stime) / calls], walls[1:], [usage.ru_maxrss * RSS_UNIT])
 

@@ -43,6 +43,14 @@ impl Usage {
         llmol().find_subcommand_mut(command).map(Usage::new)
     }
 
+    /// Of the innermost command that the words name.
+    fn within<'w>(command: &mut Command, mut words: impl Iterator<Item = &'w String>) -> Usage {
+        match words.next().and_then(|word| command.find_subcommand_mut(word)) {
+            Some(inner) => Usage::within(inner, words),
+            None => Usage::new(command),
+        }
+    }
+
     pub fn command_names() -> Vec<String> {
         llmol().get_subcommands().map(|command| command.get_name().to_owned()).collect()
     }
@@ -87,8 +95,9 @@ fn argument(arg: &Arg) -> Entry {
 pub fn explain(error: &clap::Error, words: &[OsString], console: &mut Console) -> Result<Exit, Fault> {
     let words: Vec<_> = words.iter().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
     console.set_text(words.iter().any(|word| word == "--text"));
-    let command = words.iter().find(|word| !word.starts_with('-'));
-    let usage = command.and_then(|command| Usage::of(command)).unwrap_or_else(Usage::of_llmol);
+    let commands = words.iter().filter(|word| !word.starts_with('-'));
+    let (usage, outermost) = (Usage::within(&mut llmol(), commands.clone()), commands.take(1));
+    let topic = String::from_iter(outermost.filter(|name| Usage::of(name).is_some()).map(|name| format!(" {name}")));
     match error.kind() {
         ErrorKind::DisplayHelp => console.say(&usage, || &usage.text),
         ErrorKind::DisplayVersion => commands::version(console),
@@ -99,7 +108,6 @@ pub fn explain(error: &clap::Error, words: &[OsString], console: &mut Console) -
                 rendered.split("\n\n").map(|text| text.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
             let tips: String =
                 paragraphs.iter().filter_map(|text| text.strip_prefix("tip: ")).map(|tip| format!("{tip}. ")).collect();
-            let topic = if usage.commands.is_empty() { format!(" {}", usage.command) } else { String::new() };
             let fix = format!("{tips}Write `{}`; `llmol help{topic}` has the details.", usage.usage);
             return Err(Fault::usage(paragraphs[0].trim_start_matches("error: "), fix));
         }

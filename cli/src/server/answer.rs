@@ -31,8 +31,7 @@ impl Events {
 
 pub fn compose(Kept { output, problems }: Kept, events: Events, room: usize) -> String {
     let line = output.trim_end();
-    let has_more = (!problems.is_empty() && !line.contains(r#""diagnostics":["#)) || !events.kept.is_empty();
-    if !has_more && line.len() <= room {
+    if problems.is_empty() && events.kept.is_empty() && line.len() <= room {
         return line.to_owned();
     }
     let Ok(mut members) = serde_json::from_str::<IndexMap<String, Json>>(if line.is_empty() { "{}" } else { line })

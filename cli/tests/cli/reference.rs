@@ -32,6 +32,7 @@ fn help_finds_methods_namespaces_statements_and_near_misses() {
 #[test]
 fn the_help_flag_is_json_too() {
     assert!(names(&llmol(&["--help"], "").last()["commands"]).contains(&"run"));
+    assert_eq!(llmol(&["hub", "install", "--help"], "").last()["command"], "install");
     let run = llmol(&["run", "--help"], "").last();
     let mode = run["arguments"].as_array().unwrap().iter().find(|arg| arg["name"] == "--contracts").unwrap();
     assert_eq!([&mode["takes"], &mode["default"]], ["full|unproven|none", "full"]);
@@ -66,6 +67,12 @@ fn the_spec_has_every_method_of_the_catalogue() {
     for name in names(&llmol(&["describe"], "").last()["methods"]) {
         assert!(listed.contains(&name.split_once('.').unwrap().1), "{name}");
     }
+}
+
+#[test]
+fn the_spec_stays_under_8000_tokens() {
+    // Its text takes 3.5 bytes a token, by o200k_base and by cl100k_base.
+    assert!(llmol(&["spec", "--text"], "").stdout.len() < 27_500);
 }
 
 #[test]

@@ -130,8 +130,8 @@ impl Sketch<'_> {
 
     pub(super) fn holes_of(&self, part: Part) -> impl Iterator<Item = &Hole> {
         let def: Option<DefId> = if let Part::Def(def) = part { Some(def) } else { None };
-        let names = self.graph.holes_in(part).iter();
-        names.filter_map(move |name| self.analysis.holes.iter().find(|hole| hole.def == def && hole.name == *name))
+        let namesakes = |name| self.by_name[name].iter().map(|&at| &self.analysis.holes[at]);
+        self.graph.holes_in(part).iter().filter_map(move |name| namesakes(name).find(|hole| hole.def == def))
     }
 
     pub fn brief(&self, hole: &Hole) -> Brief {

@@ -16,6 +16,8 @@ pub enum Part {
 pub struct Graph {
     uses: HashMap<Part, BTreeSet<Part>>,
     users: HashMap<Part, BTreeSet<Part>>,
+    /// What each def uses outside its body.
+    header_uses: HashMap<Part, BTreeSet<Part>>,
     /// The names of the holes in each part that has any.
     holes: HashMap<Part, Vec<Box<str>>>,
 }
@@ -27,6 +29,7 @@ impl Graph {
         for (def, id) in checked.defs.iter().zip((0..).map(|id| Part::Def(DefId(id)))) {
             let defaults = def.params.iter().filter_map(|param| param.default.as_ref());
             def.clauses().map(|clause| &clause.expr).chain(defaults).for_each(|expr| graph.add_expr(id, expr));
+            graph.header_uses.extend(graph.uses.get(&id).map(|uses| (id, uses.clone())));
             graph.add_block(id, &def.body);
         }
         for (constant, id) in checked.constants.iter().zip(0..) {
@@ -83,31 +86,31 @@ impl Graph {
 
     /// These parts, and all that they use at any distance.
     pub fn reach(&self, from: impl IntoIterator<Item = Part>) -> Vec<Part> {
-        walk(&self.uses, from, |_| true)
+        walk(from, |part| self.uses.get(&part))
     }
 
     /// As [`Graph::reach`], going no further than the first holes on each way.
     pub fn nearest(&self, from: Part) -> Vec<Part> {
-        walk(&self.uses, [from], |part| part == from || self.holes_in(part).is_empty())
+        walk([from], |part| self.uses.get(&part).filter(|_| part == from || self.holes_in(part).is_empty()))
+    }
+
+    /// As [`Graph::reach`], leaving out what only the bodies of opaque defs use.
+    pub fn reach_around(&self, from: &[Part], is_opaque: impl Fn(Part) -> bool) -> Vec<Part> {
+        walk(from.iter().copied(), |part| if is_opaque(part) { &self.header_uses } else { &self.uses }.get(&part))
     }
 
     /// The part, its users, and the users of those that `passes` holds of.
     pub fn users(&self, of: Part, passes: impl Fn(Part) -> bool) -> Vec<Part> {
-        walk(&self.users, [of], |part| part == of || passes(part))
+        walk([of], |part| self.users.get(&part).filter(|_| part == of || passes(part)))
     }
 }
 
-/// Breadth first, following the edges of the parts that `passes` holds of.
-fn walk(
-    edges: &HashMap<Part, BTreeSet<Part>>,
-    from: impl IntoIterator<Item = Part>,
-    passes: impl Fn(Part) -> bool,
-) -> Vec<Part> {
+/// Breadth first.
+fn walk<'g>(from: impl IntoIterator<Item = Part>, edges: impl Fn(Part) -> Option<&'g BTreeSet<Part>>) -> Vec<Part> {
     let mut seen = HashSet::default();
     let (mut found, mut next) = (Vec::from_iter(from.into_iter().filter(|&part| seen.insert(part))), 0);
     while let Some(&part) = found.get(next) {
-        found
-            .extend(edges.get(&part).filter(|_| passes(part)).into_iter().flatten().filter(|&&part| seen.insert(part)));
+        found.extend(edges(part).into_iter().flatten().filter(|&&part| seen.insert(part)));
         next += 1;
     }
     found

@@ -194,10 +194,10 @@ impl Filled<'_, '_> {
         if is_whole && own.level != Level::Verified && prover.never_returns(excerpt, def) {
             let message = format!("With this fill, `{}` can never return what its contract asks for.", own.name);
             return Err(Refusal::new(Reason::NeverReturns, message));
-        } else if own.total || before.trail(hole).is_whole_body() {
+        } else if own.total || (own.level != Level::Asserted && before.trail(hole).is_whole_body()) {
             return Ok(());
         }
-        // Another branch may return, and so hide that this one does not.
+        // Another branch may return and so hide that this one does not, or the loop may be beyond the solver.
         let Some((args, subject)) = self.way_in(prover).zip(Subject::of(excerpt, def).ok()) else { return Ok(()) };
         match subject.run_within(PATIENCE, &args, &Json::null(), 0).0 {
             Outcome::Limit(limit)

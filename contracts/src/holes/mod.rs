@@ -20,6 +20,7 @@ use std::fmt;
 pub use brief::{Brief, Goal, HoleSummary, Name, Survey};
 pub use diverge::{Divergence, Witness};
 pub use fill::{Filled, Submission};
+use foldhash::HashMap;
 use graph::Graph;
 pub use judge::{Acceptance, Standing};
 use llmol_compiler::tree::{Checked, Def, DefId};
@@ -35,6 +36,8 @@ const MAX_HOLES: usize = 1000;
 pub struct Sketch<'h> {
     analysis: Analysis,
     graph: Graph,
+    /// The positions in `analysis.holes` of those with each name.
+    by_name: HashMap<Box<str>, Vec<usize>>,
     catalogue: &'h Catalogue,
     modules: &'h dyn Modules,
 }
@@ -119,7 +122,9 @@ impl<'h> Sketch<'h> {
             let message = format!("The program has more than {MAX_HOLES} holes. Split it into files.");
             return Err(Refusal::new(Reason::InvalidProgram, message));
         }
-        Ok(Sketch { graph: Graph::new(&analysis.checked), analysis, catalogue, modules })
+        let mut by_name = HashMap::<_, Vec<_>>::default();
+        analysis.holes.iter().enumerate().for_each(|(at, hole)| by_name.entry(hole.name.clone()).or_default().push(at));
+        Ok(Sketch { graph: Graph::new(&analysis.checked), by_name, analysis, catalogue, modules })
     }
 
     pub fn source(&self) -> &Source {
@@ -152,8 +157,7 @@ impl<'h> Sketch<'h> {
 
     /// Its name, or its full name where another hole has the same.
     pub fn short_name(&self, hole: &Hole) -> String {
-        let is_shared = self.analysis.holes.iter().any(|other| other.name == hole.name && other != hole);
-        if is_shared { self.full_name(hole) } else { hole.name.to_string() }
+        if self.by_name[&hole.name].len() > 1 { self.full_name(hole) } else { hole.name.to_string() }
     }
 
     /// The hole with this name or full name, if a fill may be written there.

@@ -6,9 +6,11 @@
 
 use foldhash::HashSet;
 use llmol_compiler::tree::{
-    Args, Call, Callee, Checked, Clause, ConstId, Def, DefId, Expr, Literal, Position, Stmt, StmtKind, Var, VarId,
+    Args, Call, CallLine, Callee, Checked, Clause, ConstId, Def, DefId, Expr, Literal, Position, Stmt, StmtKind, Var,
+    VarId,
 };
 use llmol_vm::Json;
+use llmol_vm::methods::Builtin;
 
 use super::Sketch;
 use super::graph::Part;
@@ -19,7 +21,8 @@ const UNFILLED: &str = "?";
 const START: Position = Position { file: 0, line: 1, column: 1 };
 
 impl Sketch<'_> {
-    /// Every def keeps its id, but only those that `roots` reach keep their content.
+    /// Every def keeps its id, but only those that `roots` reach keep their content. Any other def that has a
+    /// hole keeps only its contract.
     pub(super) fn excerpt(&self, roots: impl IntoIterator<Item = Part>) -> Checked {
         let mut checked = self.with_holes_left(roots);
         stub_holes(&mut checked);
@@ -27,11 +30,16 @@ impl Sketch<'_> {
     }
 
     pub(super) fn with_holes_left(&self, roots: impl IntoIterator<Item = Part>) -> Checked {
-        let (reached, mut checked) = (HashSet::from_iter(self.graph.reach(roots)), self.checked().clone());
-        checked.main.clear();
-        for (def, id) in checked.defs.iter_mut().zip(0..) {
-            if !reached.contains(&Part::Def(DefId(id))) {
+        let roots = Vec::from_iter(roots);
+        let is_opaque =
+            |part| matches!(part, Part::Def(_)) && !self.graph.holes_in(part).is_empty() && !roots.contains(&part);
+        let reached = HashSet::from_iter(self.graph.reach_around(&roots, is_opaque));
+        let (pure, mut checked) = (self.bound_to_be_pure(), Checked { main: Vec::new(), ..self.checked().clone() });
+        for (def, part) in checked.defs.iter_mut().zip((0..).map(|id| Part::Def(DefId(id)))) {
+            if !reached.contains(&part) {
                 *def = Def { name: def.name.clone(), at: def.at, ..blank(def.result) };
+            } else if is_opaque(part) {
+                def.body = unwritten(def.at, pure.contains(&part));
             }
         }
         for (constant, id) in checked.constants.iter_mut().zip(0..) {
@@ -39,6 +47,25 @@ impl Sketch<'_> {
         }
         checked
     }
+
+    /// The parts in which no fill could put an effect.
+    fn bound_to_be_pure(&self) -> HashSet<Part> {
+        let declared = (0..self.checked().defs.len() as u32).map(DefId).filter(|&id| self.def(id).pure);
+        let in_expressions = self.analysis.calls.iter().filter_map(|site| match site.callee {
+            Callee::Def(id) if site.in_expression => Some(id),
+            _ => None,
+        });
+        HashSet::from_iter(self.graph.reach(declared.chain(in_expressions).map(Part::Def)))
+    }
+}
+
+/// A body that is one hole. Unless it has to be pure, two calls with the same arguments may give different results.
+fn unwritten(at: Position, is_pure: bool) -> Vec<Stmt> {
+    let callee = Callee::Builtin(Builtin::named("core.random").expect("it is in the catalogue"));
+    let call = Call { callee, args: Args::Written(Vec::new()) };
+    let line = CallLine { call, bind: None, unwrap: false, ty: None, retry: None, timeout_ms: None, idempotent: false };
+    let effect = (!is_pure).then(|| StmtKind::Call(Box::new(line)));
+    [StmtKind::Hole(UNFILLED.into())].into_iter().chain(effect).map(|kind| Stmt { at, kind }).collect()
 }
 
 pub fn stub_holes(checked: &mut Checked) {

@@ -47,6 +47,7 @@ fn a_fill_has_to_be_able_to_return() {
         def("whole", json!({"@post": "result > n", "@throws": ["Sorry"]})),
         def("part", json!({"@post": "result >= 0", "@throws": ["Sorry"], "body": branching})),
         json!({"op": "def", "name": "bare", "@hint": {"intent": "End."}, "body": "?bare"}),
+        json!({"op": "def", "name": "spin", "@hint": {"intent": "Recur."}, "body": returning("local.spin()")}),
         json!({"op": "if", "cond": true, "then": "?top"}),
     ]);
     let [whole, rest, bare, top] = ["whole", "rest", "bare", "top"].map(|hole| project.token(hole));
@@ -54,6 +55,7 @@ fn a_fill_has_to_be_able_to_return() {
     for (token, fill) in [
         (&whole, forever.clone()),
         (&whole, sorry.clone()),
+        (&whole, returning("local.spin()")),
         (&whole, returning("local.whole(n)")),
         (&rest, returning("local.part(n)")),
         (&rest, forever.clone()),
@@ -92,6 +94,19 @@ fn a_fill_is_judged_by_contracts_while_other_holes_are_open() {
         "verified"
     );
     assert_eq!(project.llmol("verify", &["--strict"]).exit, 0);
+}
+
+#[test]
+fn an_unwritten_def_repeats_itself_only_if_it_has_to_be_pure() {
+    let call = |bind| json!({"op": "call", "target": "local.pick", "args": {"n": "$n"}, "bind": bind, "unwrap": true});
+    for (is_pure, level) in [(true, "conditional"), (false, "asserted")] {
+        let project =
+            Project::of(&[def("zero", json!({"@post": "result == 0"})), def("pick", json!({"@pure": is_pure}))]);
+        assert_eq!(
+            project.accepts(&project.token("zero"), json!([call("a"), call("b"), returning("a - b")[0]])),
+            level
+        );
+    }
 }
 
 #[test]
