@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use llmol_compiler::tree::{Clause, Stmt, StmtKind, Target, VarId};
+use llmol_compiler::tree::{Callee, Clause, Expr, Stmt, StmtKind, Target, VarId};
 use llmol_vm::types::Type;
 
 use super::expr::Fork;
@@ -34,7 +34,7 @@ pub struct LoopHead {
     pub guesses: Vec<Guess>,
 }
 
-/// An int that an invariant may speak of: a variable, a field or a length.
+/// An int that an invariant may speak of: a variable, a field, a length or a sum.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Measure {
     pub entry: Term,
@@ -224,12 +224,27 @@ impl<'a> Encoder<'a> {
                 parts
                     .extend(fields.iter().map(|field| values.map(|value| v.field(value.object, t.text(&field.key)).1)));
             }
+            Type::Array(item) if moves && v.implies(item, v.parsed("int")) && self.promises_a_sum() => {
+                add(values.map(|value| v.len(value)));
+                add(values.map(|value| v.total(value.array, v.len(value))));
+            }
             Type::String => add(values.map(|value| v.len(value))),
             _ if head.must_be(Tag::Array) || head.must_be(Tag::Object) => add(values.map(|value| v.len(value))),
             _ if head.must_be(Tag::Int) || moves && head.may_be(Tag::Int) => add(values.map(|value| value.int)),
             _ => {}
         }
         parts.into_iter().filter(|_| depth > 0).for_each(|part| self.measure(part, depth - 1, measures));
+    }
+
+    fn promises_a_sum(&self) -> bool {
+        let mut found = false;
+        for post in &self.subject.def().post {
+            post.expr.visit(&mut |expr| {
+                let Expr::Call(call) = expr else { return };
+                found |= matches!(call.callee, Callee::Builtin(method) if method.name() == "core.sum");
+            });
+        }
+        found
     }
 
     /// Obliges a measure to fall from a non-negative int, between two sets of names. Measures are never run, so one

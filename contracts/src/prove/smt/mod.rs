@@ -1,5 +1,6 @@
 //! Formulas, and the solver that decides them.
 
+mod choices;
 mod lemmas;
 mod print;
 mod process;

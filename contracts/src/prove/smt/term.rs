@@ -124,6 +124,8 @@ pub struct Terms {
     pub(super) symbols: RefCell<Vec<(Box<[Sort]>, Sort)>>,
     named: RefCell<HashMap<String, u32>>,
     bound: RefCell<Vec<Term>>,
+    /// When a choice among strings is a given literal.
+    pub(super) choices: RefCell<HashMap<(Term, Term), Term>>,
     /// How much more may be built before the builder should give up.
     allowance: Cell<usize>,
 }
@@ -310,9 +312,11 @@ impl Terms {
             _ if x.sort == Sort::Int && self.as_int(self.sub(a, b)).is_some() => Term::FALSE,
             (Op::Text(_), Op::Text(_)) => Term::FALSE,
             (Op::Bool(_), _) => self.ite(a, b, self.not(b)),
-            (_, Op::Bool(_)) | (Op::Text(_), Op::Theory("ite")) => self.eq(b, a),
-            (Op::Theory("ite"), Op::Text(_)) if x.args[1..].iter().any(|&arm| self.as_text(arm).is_some()) => {
-                self.ite(x.args[0], self.eq(x.args[1], b), self.eq(x.args[2], b))
+            (_, Op::Bool(_)) => self.eq(b, a),
+            _ if x.sort == Sort::String
+                && let Some(cases) = self.by_cases(a, b).or_else(|| self.by_cases(b, a)) =>
+            {
+                cases
             }
             _ => self.theory("=", Sort::Bool, &[a.min(b), a.max(b)]),
         }
