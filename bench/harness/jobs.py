@@ -1,4 +1,4 @@
-"""Times durable jobs beside DBOS, LangGraph and Monty. docs/jobs.md describes the method."""
+"""Times durable jobs beside DBOS, LangGraph and Monty. docs/speed.md describes the method."""
 
 import argparse
 import json

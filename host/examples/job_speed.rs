@@ -1,4 +1,4 @@
-//! The llmol side of `bench/jobs`. `job_speed WORK COUNT JOB` does one kind of work in a new job, with a provider that
+//! The llmol side of `bench/run jobs`. `job_speed WORK COUNT JOB` does one kind of work in a new job, with a provider that
 //! answers at once, and prints its times in seconds.
 
 use std::error::Error;
