@@ -31,6 +31,8 @@ pub(crate) struct Generator<'a> {
     minimum: Vec<u32>,
     /// The literals that the def can reach.
     written: Known,
+    /// The ints of its `@pre`, which are the likely ends of ranges.
+    bounds: Vec<BigInt>,
     /// The scalars, keys and lengths of the arguments being made.
     made: Known,
     pub rng: Rng,
@@ -64,6 +66,7 @@ impl<'a> Generator<'a> {
             types,
             minimum: minimum_sizes(types),
             written: literals(&subject.slice),
+            bounds: bounds(subject),
             made: Known::default(),
             rng: Rng::with_seed(seed),
             modest: false,
@@ -115,7 +118,8 @@ impl<'a> Generator<'a> {
             }
             // Such as bytes, spread over the whole of their range.
             Datum::Array(items) if matches!(items[..], [Datum::Int(_), ..]) && self.rng.bool() => {
-                let bound = self.rng.choice(&self.written.ints).cloned().unwrap_or_default();
+                let bounds = if self.bounds.is_empty() { &self.written.ints } else { &self.bounds };
+                let bound = self.rng.choice(bounds).cloned().unwrap_or_default();
                 items.fill_with(|| Datum::Int(&bound * self.rng.u16(..1024) / 1024));
             }
             Datum::Array(items) if !items.is_empty() => match (self.rng.usize(..items.len()), self.rng.bool()) {
@@ -306,6 +310,20 @@ impl<'a> Generator<'a> {
     fn one_in(&mut self, times: u8) -> bool {
         self.rng.u8(..times) == 0
     }
+}
+
+fn bounds(subject: &Subject) -> Vec<BigInt> {
+    let mut bounds = Vec::new();
+    for pre in &subject.def().pre {
+        pre.expr.visit(&mut |expr| {
+            if let Expr::Literal(Literal::Int(int)) = expr
+                && *int != 0
+            {
+                bounds.push((*int).into());
+            }
+        });
+    }
+    bounds
 }
 
 fn literals(slice: &Checked) -> Known {
