@@ -25,7 +25,9 @@ pub struct Link {
 
 /// Ends a run, whether it is pulled before the run begins or after.
 #[derive(Default)]
-pub struct Brake(Mutex<(bool, Option<Box<dyn FnOnce() + Send>>)>);
+pub struct Brake(Mutex<(bool, Option<Stop>)>);
+
+type Stop = Box<dyn FnOnce() + Send>;
 
 impl Brake {
     pub fn pull(&self) {
