@@ -55,20 +55,26 @@ fn the_header_is_that_of_the_source() {
 }
 
 /// The address sanitizer fails it for a leak, too.
+fn compile(source: &Path, folder: &Path) -> PathBuf {
+    let (binary, mut cc) = (folder.join("example"), Command::new("cc"));
+    cc.args(["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-fsanitize=address", "-o"]).arg(&binary);
+    build(cc.arg(source).arg("-I").arg(package("include")).arg("-L").arg(library_folder()).arg("-lllmol_c"));
+    binary
+}
+
 #[test]
 fn the_c_example() {
     let folder = tempfile::tempdir().unwrap();
-    let (binary, mut cc) = (folder.path().join("refund"), Command::new("cc"));
-    cc.args(["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-fsanitize=address", "-o"]).arg(&binary);
-    build(
-        cc.arg(package("examples/refund.c"))
-            .arg("-I")
-            .arg(package("include"))
-            .arg("-L")
-            .arg(library_folder())
-            .arg("-lllmol_c"),
-    );
+    let binary = compile(&package("examples/refund.c"), folder.path());
     check_example(|| Command::new(&binary));
+}
+
+#[test]
+fn the_example_of_the_manual() {
+    let (manual, folder) = (fs::read_to_string(package("../../docs/c.md")).unwrap(), tempfile::tempdir().unwrap());
+    let source = folder.path().join("manual.c");
+    fs::write(&source, manual.split("```").nth(1).unwrap().strip_prefix('c').unwrap()).unwrap();
+    assert_eq!(output(&mut Command::new(compile(&source, folder.path()))), (0, "42\n".into()));
 }
 
 #[test]
