@@ -21,6 +21,7 @@ const CONFIG: &str = include_str!("scaffold/llmol.toml");
 pub enum HubCommand {
     /// Put the modules of a .tar or .tar.gz in the cache
     Install {
+        /// A local file
         tarball: PathBuf,
         /// By default the tarball's, without its extensions
         #[arg(long)]
@@ -39,6 +40,7 @@ pub enum HubCommand {
     },
     /// Copy a package into a project, as lib/PACKAGE
     Add {
+        /// A name from hub list
         package: String,
         /// The project's folder
         #[arg(default_value = ".")]

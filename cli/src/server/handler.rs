@@ -31,12 +31,15 @@ type Context = RequestContext<RoleServer>;
 type Page = Option<PaginatedRequestParams>;
 
 #[derive(Clone)]
-pub struct Handler(pub(super) Arc<Host>);
+pub struct Handler {
+    pub host: Arc<Host>,
+    pub workers: tokio::runtime::Handle,
+}
 
 impl Handler {
     async fn aside<T: Send + 'static>(&self, work: impl FnOnce(&Host) -> T + Send + 'static) -> Result<T, ErrorData> {
-        let host = self.0.clone();
-        let done = tokio::task::spawn_blocking(move || work(&host)).await;
+        let host = self.host.clone();
+        let done = self.workers.spawn_blocking(move || work(&host)).await;
         done.map_err(|why| {
             ErrorData::internal_error(format!("This is a fault of llmol; please report it: {why}"), None)
         })
@@ -55,8 +58,11 @@ impl ServerHandler for Handler {
             let runs = tool.role == Role::Runs;
             let hints =
                 ToolAnnotations::new().read_only(!runs && tool.role != Role::Edits).destructive(runs).open_world(runs);
-            let off =
-                if runs && !self.0.may_run { format!(" It is off, for want of {ALLOW_RUN}=1.") } else { String::new() };
+            let off = if runs && !self.host.may_run {
+                format!(" It is off, for want of {ALLOW_RUN}=1.")
+            } else {
+                String::new()
+            };
             Tool::new(tool.name, [tool.about, &off].concat(), arguments::schema(tool.parameters))
                 .with_annotations(hints)
         });

@@ -14,8 +14,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
+use handler::Handler;
 pub use http::ServeArgs;
 use llmol::{Config, Engine};
+use tokio::runtime::Builder;
+use tokio::signal::unix::{SignalKind, signal};
 
 use crate::access::{self, AccessArgs};
 use crate::args::LimitArgs;
@@ -104,28 +107,34 @@ fn denied(message: String, fix: &str) -> Fault {
 }
 
 pub fn mcp(args: &ServerArgs) -> Result<(), Fault> {
-    block_on(stdio::serve(handler::Handler(Host::new(args)?)))
+    until_stopped(args, stdio::serve)
 }
 
 pub fn serve(args: &ServeArgs, console: &mut Console) -> Result<(), Fault> {
-    block_on(http::serve(handler::Handler(Host::new(&args.server)?), args, console))
+    until_stopped(&args.server, |handler| http::serve(handler, args, console))
 }
 
-fn block_on(server: impl Future<Output = Result<(), Fault>>) -> Result<(), Fault> {
-    let mut builder = tokio::runtime::Builder::new_current_thread();
-    builder.enable_all().max_blocking_threads(MAX_CALLS_AT_ONCE).thread_stack_size(STACK_BYTES);
-    let runtime = builder.build().map_err(|why| Fault::internal(&format!("cannot start its server: {why}")))?;
-    let ended = runtime.block_on(async {
-        use tokio::signal::unix::{SignalKind, signal};
-        let caught = signal(SignalKind::interrupt()).and_then(|first| Ok((first, signal(SignalKind::terminate())?)));
-        let (mut interrupt, mut terminate) =
-            caught.map_err(|why| Fault::internal(&format!("cannot catch signals: {why}")))?;
+fn until_stopped<S>(args: &ServerArgs, serve: impl FnOnce(Handler) -> S) -> Result<(), Fault>
+where
+    S: Future<Output = Result<(), Fault>>,
+{
+    let failed = |why: std::io::Error| Fault::internal(&format!("cannot start its server: {why}"));
+    let protocol = Builder::new_current_thread().enable_all().build().map_err(failed)?;
+    let mut workers = Builder::new_current_thread();
+    let workers =
+        workers.max_blocking_threads(MAX_CALLS_AT_ONCE).thread_stack_size(STACK_BYTES).build().map_err(failed)?;
+    let handler = Handler { host: Host::new(args)?, workers: workers.handle().clone() };
+    let ended = protocol.block_on(async {
+        let mut interrupt = signal(SignalKind::interrupt()).map_err(failed)?;
+        let mut terminate = signal(SignalKind::terminate()).map_err(failed)?;
         tokio::select! {
-            ended = server => ended,
+            ended = serve(handler) => ended,
             _ = interrupt.recv() => Ok(()),
             _ = terminate.recv() => Ok(()),
         }
     });
-    runtime.shutdown_timeout(GRACE);
+    // Dropping the calls that are waited for is what ends their runs, so it comes before the wait for those.
+    drop(protocol);
+    workers.shutdown_timeout(GRACE);
     ended
 }

@@ -25,24 +25,29 @@ pub struct Link {
 
 /// Ends a run, whether it is pulled before the run begins or after.
 #[derive(Default)]
-pub struct Brake(Mutex<(bool, Option<Stop>)>);
+pub struct Brake(Mutex<BrakeState>);
 
-type Stop = Box<dyn FnOnce() + Send>;
+#[derive(Default)]
+struct BrakeState {
+    is_pulled: bool,
+    stop: Option<Box<dyn FnOnce() + Send>>,
+}
 
 impl Brake {
     pub fn pull(&self) {
-        self.change(|(is_pulled, _)| *is_pulled = true);
+        self.change(|state| state.is_pulled = true);
     }
 
     fn connect(&self, stop: impl FnOnce() + Send + 'static) {
-        self.change(|(_, connected)| *connected = Some(Box::new(stop)));
+        self.change(|state| state.stop = Some(Box::new(stop)));
     }
 
-    fn change(&self, change: impl FnOnce(&mut (bool, Option<Box<dyn FnOnce() + Send>>))) {
-        let mut state = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        change(&mut state);
-        let is_pulled = state.0;
-        state.1.take_if(|_| is_pulled).into_iter().for_each(|stop| stop());
+    fn change(&self, change: impl FnOnce(&mut BrakeState)) {
+        let state = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        change(state);
+        if let Some(stop) = state.stop.take_if(|_| state.is_pulled) {
+            stop();
+        }
     }
 }
 

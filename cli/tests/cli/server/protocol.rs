@@ -106,6 +106,21 @@ fn a_silent_run_shows_life_and_stops_when_cancelled() {
 }
 
 #[test]
+fn a_server_that_is_told_to_end_suspends_its_jobs() {
+    let mut server = Server::start(&[]);
+    let call = |target, args| json!({"op": "call", "target": target, "args": args});
+    let napping =
+        [("core.checkpoint", json!({})), ("core.progress", json!({"done": 1})), ("flow.sleep", json!({"ms": 50_000}))];
+    let arguments = program(&napping.map(|(target, args)| call(target, args)));
+    server.begin("tools/call", json!({"name": "llmol_run", "arguments": arguments, "_meta": {"progressToken": 1}}));
+    while server.receive()["params"]["progress"] != 1.0 {}
+    assert!(Command::new("sh").args(["-c", &format!("kill {}", server.child.id())]).status().unwrap().success());
+    assert!(server.child.wait().unwrap().success());
+    let jobs = crate::finish(in_home(&mut command(&["jobs"]), &server.folder).spawn().unwrap(), "").stdout;
+    assert!(jobs.contains(r#""status":"suspended""#), "{jobs}");
+}
+
+#[test]
 fn a_large_result_is_cut_and_stays_json() {
     let mut server = Server::start(&["--max-result", "4KiB"]);
     let print = json!({"op": "call", "target": "core.print", "args": {"value": "$n"}});
