@@ -10,7 +10,7 @@ use std::fmt;
 
 use llmol_compiler::tree::{Checked, DefId};
 use llmol_contracts::execute::{Executor, Outcome};
-use llmol_contracts::prove::{DefReport, Level, Prover};
+use llmol_contracts::prove::{DefReport, Level, Prover, refutes};
 use llmol_contracts::testing::{Options, test_property};
 use llmol_vm::{Json, Limit};
 use trials::Trial;
@@ -68,7 +68,7 @@ impl Tally {
                 Level::Verified => self.contradict_proof(&checked, &executor, id, report.total, trial, seed),
                 Level::Refuted => {
                     self.refuted += 1;
-                    contradict_refutation(&executor, id, &report)
+                    contradict_refutation(&checked, &executor, id, &report)
                 }
                 _ => None,
             };
@@ -111,8 +111,12 @@ impl Tally {
     }
 }
 
-fn contradict_refutation(executor: &Executor, def: DefId, report: &DefReport) -> Option<String> {
+fn contradict_refutation(checked: &Checked, executor: &Executor, def: DefId, report: &DefReport) -> Option<String> {
     let mut shown = report.obligations.iter().filter_map(|obligation| obligation.counterexample.as_ref());
-    let is_real = shown.any(|args| matches!(executor.run(def, args, &Json::null()), Outcome::Broke(_)));
+    let is_real = shown.any(|args| match executor.run(def, args, &Json::null()) {
+        // The prover allows a counterexample more steps than a test has.
+        Outcome::Limit(_) => refutes(checked, def, args),
+        outcome => matches!(outcome, Outcome::Broke(_)),
+    });
     (!is_real).then(|| "is refuted, but no counterexample of its report breaks it".to_owned())
 }
