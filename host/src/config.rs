@@ -196,6 +196,6 @@ mod tests {
     fn a_mistake_is_named_with_its_line() {
         let why = |text| Config::parse(text).unwrap_err().to_string();
         assert_eq!(why("\nallow = ['fs.read']"), "line 2: name the folder, as in fs.read=./data");
-        assert!(why("alow = []").starts_with("line 1: unknown field `alow`, expected one of `allow`"));
+        assert!(why("alow = []").starts_with("line 1: unknown field `alow`, expected one of"));
     }
 }

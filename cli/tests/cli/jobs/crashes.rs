@@ -98,6 +98,7 @@ fn kills_at_any_moment_repeat_no_write() {
             break desk.llmol("resume j").value();
         }
         kills += 1;
+        desk.server.settle();
         // What a person would do: look up at the server whether each write arrived.
         line = "resume j".to_owned();
         for wait in desk.llmol("inspect j").last()["waiting"].as_array().unwrap() {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
 use std::time::Duration;
@@ -21,6 +21,7 @@ struct State {
     seen: Vec<(String, String)>,
     held: HashSet<String>,
     failing: HashSet<String>,
+    connections: usize,
 }
 
 impl Server {
@@ -31,7 +32,11 @@ impl Server {
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
                 let server = shared.clone();
-                thread::spawn(move || server.serve(stream));
+                server.state().connections += 1;
+                thread::spawn(move || {
+                    server.serve(stream);
+                    server.state().connections -= 1;
+                });
             }
         });
         server
@@ -57,6 +62,14 @@ impl Server {
         let status = if self.state().failing.contains(path) { "403 Forbidden" } else { "200 OK" };
         let head = format!("HTTP/1.1 {status}\r\nconnection: close\r\ncontent-type: application/json");
         (&stream).write_all(format!("{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len()).as_bytes()).ok()
+    }
+
+    /// Waits until all that a killed client had sent is on record. Connections are accepted in order.
+    pub fn settle(&self) {
+        let mut last = TcpStream::connect(self.address).unwrap();
+        last.shutdown(Shutdown::Write).unwrap();
+        last.read_to_end(&mut Vec::new()).unwrap();
+        self.wait_until(|| self.state().connections == 0);
     }
 
     pub fn hold(&self, path: &str) {
