@@ -218,6 +218,10 @@ pub fn stop(error: JobError, path: &Path, console: &mut Console) -> Result<Exit,
 
 pub fn fault(error: JobError, path: &Path) -> Fault {
     let (exit, code) = match &error {
+        JobError::Foreign if path.is_dir() && Summary::read(path).is_ok() => {
+            let fix = "Name the job of one line, which its status gives as `job`. `llmol resume` shows each status.";
+            return Fault::usage(format!("{} is a batch, not one job.", path.display()), fix);
+        }
         JobError::Exists => (Exit::Job, "JobExists"),
         JobError::Busy => (Exit::Job, "JobBusy"),
         JobError::Foreign | JobError::Newer(_) | JobError::Damaged(_) | JobError::LostLog => (Exit::Job, "JobCorrupt"),

@@ -104,7 +104,9 @@ fn a_failed_line_is_retried_and_a_waiting_one_answered_through_its_own_job() {
     desk.llmol(&format!("resume {} --retry {}", text(&failed["job"]), text(&failed["call"]))).waits("answer");
     desk.llmol(&format!("answer {} {}=true", text(&waiting["job"]), text(&waiting["waiting"][0]["id"])));
 
-    assert_eq!(desk.llmol("resume b --answer 2=true").verdict(), (2, "Usage".into()));
+    for line in ["resume b --answer 2=true", "answer b 2=true", "inspect b"] {
+        assert_eq!(desk.llmol(line).verdict(), (2, "Usage".into()));
+    }
     let resumed = desk.llmol("resume b");
     assert_eq!(
         (resumed.exit, &resumed.lines()[0]["status"], &resumed.last()["value"]),
