@@ -164,11 +164,18 @@ fn a_long_history_is_shed_and_what_is_too_large_is_refused() {
     let each = super::def("each", &["n"], &[bind("got", post("/${n}")), print("$n"), give("$got.body.path")]);
     let all = call("flow.map", json!({"items": "${range(60)}", "fn": "local.each", "concurrency": 7}));
     let cluster = Cluster::new(&[each, bind("paths", all), give("$paths")]);
-    let _worker = cluster.worker(" --allow fs.read=.");
+    let mut worker = cluster.worker(" --allow fs.read=.");
     let long = cluster.submit("long");
     assert_eq!(long.value(), json!(Vec::from_iter((0..60).map(|n| format!("/{n}")))));
     assert_eq!((cluster.desk.server.paths().len(), long.prints().len()), (60, 60));
     assert!(cluster.temporal("workflow show -w long --detailed").unwrap().contains("continuedExecutionRunId"));
+
+    // Hashes do not deflate, so this state is never carried over.
+    let ballast = json!({"op": "let", "name": "ballast", "value": "${map(range(50000), n => sha256(str(n) + input))}"});
+    let all = call("flow.map", json!({"items": "${repeat([input], 40)}", "fn": "http.get", "concurrency": 7}));
+    cluster.desk.edit(&[ballast, all, give("${len(ballast)}")]);
+    assert_eq!(cluster.submit("heavy").value(), 50000);
+    assert!(!cluster.temporal("workflow show -w heavy --detailed").unwrap().contains("continuedExecutionRunId"));
 
     let text = "${repeat('x', 1600000)}";
     cluster.desk.write("large", format!("\"{}\"", "x".repeat(1_600_000)));
@@ -192,4 +199,7 @@ fn a_long_history_is_shed_and_what_is_too_large_is_refused() {
     ]);
     assert_eq!(cluster.submit("busy").value(), "computed");
     assert!(cluster.temporal("workflow show -w busy --detailed").unwrap().contains("llmol.break"));
+
+    assert!(Command::new("kill").arg(worker.0.id().to_string()).status().unwrap().success());
+    assert!(worker.0.wait().unwrap().success());
 }
