@@ -172,7 +172,7 @@ pub struct RunArgs {
     /// A file that holds the value of $input, or - for standard input
     #[arg(long, value_name = "FILE", conflicts_with = "input")]
     pub input_file: Option<PathBuf>,
-    /// How to execute. This build has only the interpreter, and uses it for all three
+    /// What to compile to machine code: nothing, whatever runs a few times, or whatever repays it
     #[arg(long, value_enum, default_value = "auto")]
     pub tier: Tier,
     /// Which contracts to check while running
@@ -214,6 +214,16 @@ pub enum Tier {
     Interpreter,
     Native,
     Auto,
+}
+
+impl From<Tier> for llmol::Tier {
+    fn from(tier: Tier) -> llmol::Tier {
+        match tier {
+            Tier::Interpreter => llmol::Tier::Interpreter,
+            Tier::Native => llmol::Tier::Native,
+            Tier::Auto => llmol::Tier::Auto,
+        }
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]

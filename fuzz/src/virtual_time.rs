@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use llmol_vm::{
-    Ask, Event, Failed, Failure, ForeignCall, Json, Limits, Output, Program, Request, RequestId, Status, Vm,
+    Ask, Event, Failed, Failure, ForeignCall, Json, Limits, Output, Program, Request, RequestId, Status, Tier, Vm,
 };
 
 type Answer = Result<Json, Failure>;
@@ -17,11 +17,16 @@ pub const NO_PROVIDER: Provider = |call| panic!("nothing provides {}", call.targ
 
 #[derive(Clone, Copy, Debug)]
 pub enum Mode {
+    /// The interpreter alone.
     Plain,
     /// Every instruction takes its general path.
     NoShortcuts,
     /// The VM is saved and restored after this many steps, and on both sides of each delivery.
     RestoredEvery(u64),
+    /// Whatever has run once is compiled. The run pauses after this many steps, and every nth guard fails if given.
+    Native { pause_every: u64, fail_every: Option<u32> },
+    /// As `RestoredEvery`, into each tier in turn.
+    AcrossTiers(u64),
 }
 
 /// All that can be observed of a run.
@@ -34,34 +39,58 @@ pub struct Observed {
 }
 
 pub fn simulate(program: &Arc<Program>, input: &Json, limits: Limits, provider: Provider, mode: Mode) -> Observed {
-    let reborn = |mut vm: Vm| match mode {
-        Mode::RestoredEvery(_) => Vm::restore(program.clone(), &vm.snapshot(), limits).expect("its own snapshot fits"),
-        Mode::Plain | Mode::NoShortcuts => vm,
+    simulate_counting(program, input, limits, provider, mode).0
+}
+
+/// Also gives the steps that were taken in native code.
+pub fn simulate_counting(
+    program: &Arc<Program>,
+    input: &Json,
+    limits: Limits,
+    provider: Provider,
+    mode: Mode,
+) -> (Observed, u64) {
+    let (mut lives, mut native_steps) = (0, 0);
+    let mut in_its_tier = |mut vm: Vm| {
+        lives += 1;
+        match mode {
+            Mode::NoShortcuts => vm.take_no_shortcuts(),
+            Mode::Native { fail_every, .. } => vm.stress_native_tier(fail_every),
+            Mode::AcrossTiers(_) if lives % 3 != 0 => vm.stress_native_tier(None),
+            _ => vm.set_tier(Tier::Interpreter),
+        }
+        vm
     };
-    let budget = if let Mode::RestoredEvery(steps) = mode { steps } else { u64::MAX };
-    let mut vm = Vm::new(program.clone(), input, limits).expect("the input is a value");
-    if let Mode::NoShortcuts = mode {
-        vm.take_no_shortcuts();
-    }
+    let mut vm = in_its_tier(Vm::new(program.clone(), input, limits).expect("the input is a value"));
+    let mut reborn = |mut vm: Vm| {
+        if !matches!(mode, Mode::RestoredEvery(_) | Mode::AcrossTiers(_)) {
+            return vm;
+        }
+        native_steps += vm.native_work().steps;
+        in_its_tier(Vm::restore(program.clone(), &vm.snapshot(), limits).expect("its own snapshot fits"))
+    };
+    let budget = match mode {
+        Mode::Plain | Mode::NoShortcuts => u64::MAX,
+        Mode::RestoredEvery(steps) | Mode::AcrossTiers(steps) | Mode::Native { pause_every: steps, .. } => steps,
+    };
     let mut world = World::default();
-    loop {
+    let end = loop {
         let status = vm.run(budget);
         world.drain(&mut vm, provider);
         if let Status::Done(end) = status {
-            return Observed { events: world.events, end: Some(end), steps: vm.steps() };
+            break Some(end);
         }
         vm = reborn(vm);
         if status == Status::Waiting {
             let pending: BTreeSet<_> = vm.pending().iter().map(|request| request.id).collect();
             assert_eq!(pending, world.open, "the VM and its driver disagree on what is pending");
-            let Some((id, answer)) = world.next_answer() else {
-                return Observed { events: world.events, end: None, steps: vm.steps() };
-            };
+            let Some((id, answer)) = world.next_answer() else { break None };
             vm.deliver(id, answer).expect("a waiting VM takes the answer to a pending request");
             world.drain(&mut vm, provider);
             vm = reborn(vm);
         }
-    }
+    };
+    (Observed { events: world.events, end, steps: vm.steps() }, native_steps + vm.native_work().steps)
 }
 
 #[derive(Default)]

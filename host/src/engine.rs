@@ -7,7 +7,7 @@ use std::time::Duration;
 use llmol_compiler::{Analysis, Catalogue, Code, Contracts, Source};
 use llmol_contracts::describe::{Description, describe};
 use llmol_providers::{BadMock, Mocks, Provider, Signature, Unavailable};
-use llmol_vm::{Approvals, Limits, Listing};
+use llmol_vm::{Tier, Approvals, Limits, Listing};
 
 use crate::files::ModuleRoot;
 use crate::registry::{BadProvider, Registry};
@@ -29,6 +29,7 @@ pub(crate) struct Settings {
     pub limits: Limits,
     pub timeout: Option<Duration>,
     pub contracts: Contracts,
+    pub tier: Tier,
     pub approvals: Approvals,
     pub require_proof: bool,
 }
@@ -96,6 +97,12 @@ impl Builder {
         self
     }
 
+    /// Whether hot code is compiled to machine code. By default it is, given the `native` feature.
+    pub fn tier(mut self, tier: Tier) -> Builder {
+        self.0.tier = tier;
+        self
+    }
+
     /// Whether contracts are checked while a program runs. The checks at load are always made.
     pub fn contracts(mut self, contracts: Contracts) -> Builder {
         self.0.contracts = contracts;
@@ -140,6 +147,7 @@ impl Engine {
             limits: Limits::default(),
             timeout: Some(Duration::from_secs(60)),
             contracts: Contracts::Full,
+            tier: Tier::Auto,
             approvals: Approvals::default(),
             require_proof: false,
         })

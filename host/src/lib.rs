@@ -58,7 +58,7 @@ pub use llmol_providers::{
     Signature, Unavailable, WriteKey,
 };
 pub use llmol_vm::{Event, Failed, Failure, Json, Limit, Limits, Listing, Refused, RequestId, TraceFrame};
-pub use llmol_vm::{FrameView, MAX_INT_BITS, SnapshotError, Variable};
+pub use llmol_vm::{FrameView, MAX_INT_BITS, SnapshotError, Tier, Variable};
 pub use method::{Function, Method};
 pub use program::{CallError, Program};
 pub use registry::BadProvider;

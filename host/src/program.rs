@@ -81,6 +81,7 @@ impl Program {
 
     fn guard(&self, mut vm: Vm) -> Vm {
         vm.require_approval(&self.engine.settings().approvals);
+        vm.set_tier(self.engine.settings().tier);
         vm
     }
 

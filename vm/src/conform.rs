@@ -24,7 +24,7 @@ pub(crate) struct Plan {
     /// The literals and containers among its members.
     pub candidates: Box<[TypeId]>,
     /// The words of its literals that are short strings.
-    short_literals: Box<[(u64, u64)]>,
+    pub short_literals: Box<[(u64, u64)]>,
     /// Of a record type: the last shape that it met, and where each of its fields lies in that.
     layout: Option<(Shape, Box<[Option<u8>]>)>,
 }

@@ -11,6 +11,8 @@ mod interpreter;
 mod json;
 mod machine;
 pub mod methods;
+#[cfg(native)]
+mod native;
 mod ops;
 mod protocol;
 mod snapshot;

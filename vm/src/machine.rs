@@ -30,6 +30,8 @@ pub(crate) struct Machine {
     pub fibers: Fibers,
     pub checker: Checker,
     pub approvals: Approvals,
+    #[cfg(native)]
+    pub native: crate::native::Native,
 }
 
 /// An `Error` object, and the instructions that it has passed, innermost first.
@@ -73,6 +75,8 @@ impl Machine {
             fibers: Fibers::default(),
             checker: Checker::default(),
             approvals: Approvals::default(),
+            #[cfg(native)]
+            native: crate::native::Native::default(),
             program,
         }
     }
@@ -103,6 +107,11 @@ impl Machine {
             }
             self.raised.passes(self.thread.pc);
         }
+    }
+
+    #[cfg(not(native))]
+    pub fn sample(&mut self, _: &Program) -> Result<Option<Stop>> {
+        Ok(None)
     }
 
     pub fn current_trace(&self) -> Vec<u32> {

@@ -26,6 +26,28 @@ impl Default for Limits {
     }
 }
 
+/// How bytecode is executed. Only speed depends on it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Tier {
+    Interpreter,
+    /// Compiles each loop and def to machine code once it has run a few times.
+    Native,
+    /// Compiles what has run long enough to repay that.
+    #[default]
+    Auto,
+}
+
+/// Counts of what the native tier did in a run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct NativeWork {
+    /// Loops and defs that were compiled, or compiled again.
+    pub compiled: u64,
+    /// The steps that were taken in native code.
+    pub steps: u64,
+    /// Guards that failed.
+    pub misses: u64,
+}
+
 /// Why `Vm::run` returned.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Status {

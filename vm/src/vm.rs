@@ -11,8 +11,8 @@ use crate::machine::Machine;
 use crate::text::{export, parse_json};
 use crate::value::heap::OwnedHeap;
 use crate::{
-    Approvals, Failed, Failure, FrameView, Json, Limits, Output, Program, Refused, Request, RequestId, SnapshotError,
-    Status, snapshot,
+    Approvals, Failed, Failure, FrameView, Json, Limits, NativeWork, Output, Program, Refused, Request, RequestId,
+    SnapshotError, Status, Tier, snapshot,
 };
 
 /// A run. It computes until it needs the world, and then says what it needs: see [`Vm::run`].
@@ -184,10 +184,35 @@ impl Vm {
         Ok(vm)
     }
 
+    /// Chooses how the run is executed, before it starts. A snapshot does not hold the tier.
+    #[cfg_attr(not(native), expect(unused_variables))]
+    pub fn set_tier(&mut self, tier: Tier) {
+        #[cfg(native)]
+        self.machine.iter_mut().for_each(|machine| machine.native = tier.into());
+    }
+
     /// Has every instruction take the general path, which is what the shortcuts are tested against.
     #[doc(hidden)]
     pub fn take_no_shortcuts(&mut self) {
+        self.set_tier(Tier::Interpreter);
         self.machine.iter_mut().for_each(|machine| machine.slots.take_no_shortcuts());
+    }
+
+    /// Compiles whatever has run once, and makes every nth guard fail, if given.
+    #[doc(hidden)]
+    #[cfg_attr(not(native), expect(unused_variables))]
+    pub fn stress_native_tier(&mut self, fail_every: Option<u32>) {
+        #[cfg(native)]
+        self.machine.iter_mut().for_each(|machine| machine.native = crate::native::Native::stressed(fail_every));
+    }
+
+    /// What the native tier has done so far.
+    pub fn native_work(&self) -> NativeWork {
+        #[cfg(native)]
+        if let Some(machine) = &self.machine {
+            return machine.native.work();
+        }
+        NativeWork::default()
     }
 }
 

@@ -106,6 +106,7 @@ pub fn engine(modules: &ModuleArgs, args: &RunArgs, program: &Path) -> Result<En
     Ok(builder
         .module_root(files::module_root(modules, program)?)
         .contracts(args.contracts.into())
+        .tier(args.tier.into())
         .require_proof(args.require_proof)
         .build())
 }

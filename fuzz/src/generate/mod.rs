@@ -6,7 +6,7 @@ mod statements;
 
 use arbitrary::Unstructured;
 
-pub use statements::{Spelling, program};
+pub use statements::{Spelling, hot_program, program};
 
 /// Choices, which all become the first once the bytes run out.
 pub struct Dice<'a>(Unstructured<'a>);

@@ -99,18 +99,16 @@ struct Writer<'a, 'b> {
     fresh: usize,
     in_loop: bool,
     in_branch: bool,
+    /// Prints and waits leave native code, so most are left out.
+    is_hot: bool,
+    /// The calls of generated defs that may be written.
+    calls: Vec<String>,
 }
 
 /// The same bytes give the same program in either spelling. It prints all its names after each failure that it catches.
 pub fn program(dice: &mut Dice, spelling: Spelling) -> String {
-    let mut writer = Writer { dice, spelling, fresh: 0, in_loop: false, in_branch: false };
-    let mut lines = Vec::new();
-    for (name, value, ty) in NAMES {
-        let ty = if writer.dice.one_in(2) { ty } else { "any" };
-        let mut line = json!({"op": "let", "name": name, "value": format!("${{{value}}}"), "mut": true, "@type": ty});
-        line.as_object_mut().into_iter().for_each(|line| line.retain(|_, field| field != "any"));
-        lines.push(line);
-    }
+    let mut writer = Writer::new(dice, spelling, false);
+    let mut lines = writer.names(|_, value| value);
     for _ in 0..1 + writer.dice.below(8) {
         let body = writer.block(3);
         lines.extend(if writer.dice.one_in(5) { body } else { vec![attempt(body)] });
@@ -129,6 +127,41 @@ pub fn program(dice: &mut Dice, spelling: Spelling) -> String {
     source
 }
 
+/// A loop of many passes over statements that may fail, which call generated defs, some of them recursive.
+pub fn hot_program(dice: &mut Dice) -> String {
+    let mut writer = Writer::new(dice, Spelling::Direct, true);
+    let mut lines = Vec::new();
+    for name in ["first", "second"].into_iter().take(writer.dice.below(3)) {
+        let call = |depth| format!("local.{name}({depth}, #I, #F, #S, #A, #M, #R, #V)");
+        let mut body = writer.names(|name, _| format!("{name}_given"));
+        body.extend(writer.block(1));
+        if writer.dice.one_in(2) {
+            let again = json!({"op": "let", "name": "v", "value": writer.shallow_value(&call("depth - 1"))});
+            body.push(json!({"op": "if", "cond": "depth > 0", "then": [again]}));
+            body.extend(writer.block(0));
+        }
+        let result = writer.dice.pick(&["#V", "#I", "#A", "r", "[n, xs]", "{left: v, s: s}"]);
+        body.push(json!({"op": "return", "value": writer.value(result)}));
+        let params = Vec::from_iter(["depth".to_owned()].into_iter().chain(NAMES.map(|(name, ..)| format!("{name}_given"))));
+        lines.push(json!({"op": "def", "name": name, "params": params, "@hint": {"intent": "Any."}, "body": body}));
+        writer.calls.push(call(writer.dice.pick(&["0", "2", "9"])));
+    }
+    lines.extend(writer.names(|_, value| value));
+    lines.push(json!({"op": "let", "name": "log", "value": [], "mut": true}));
+    let failed = [json!({"op": "let", "name": "log", "value": "${push(log, [pass, e.Error.Message])}"})];
+    let mut body = vec![json!({"op": "let", "name": "n", "value": writer.dice.pick(&["$pass", "$n + pass", "$pass - 5"])})];
+    writer.in_loop = true;
+    for _ in 0..1 + writer.dice.below(4) {
+        body.push(json!({"op": "try", "body": writer.block(2), "catch": "e", "handler": failed}));
+    }
+    if writer.dice.one_in(2) {
+        body.push(json!({"op": "let", "name": "log", "value": "${push(log, str([n, f, s, xs, m, r, v]))}"}));
+    }
+    lines.push(json!({"op": "for", "var": "pass", "in": "range(14)", "body": body}));
+    lines.push(json!({"op": "return", "value": "${[n, f, s, xs, m, r, v, log]}"}));
+    lines.iter().fold(DEFS.to_owned(), |source, line| format!("{source}{line}\n"))
+}
+
 fn print(expression: &str) -> Value {
     json!({"op": "call", "target": "core.print", "args": {"value": format!("${{{expression}}}")}})
 }
@@ -137,7 +170,37 @@ fn attempt(body: Vec<Value>) -> Value {
     json!({"op": "try", "body": body, "handler": [print("['failed', n, f, s, xs, m, r, v]")]})
 }
 
-impl Writer<'_, '_> {
+impl<'a, 'b> Writer<'a, 'b> {
+    fn new(dice: &'a mut Dice<'b>, spelling: Spelling, is_hot: bool) -> Self {
+        Writer { dice, spelling, fresh: 0, in_loop: false, in_branch: false, is_hot, calls: Vec::new() }
+    }
+
+    /// Binds the names that every expression may read.
+    fn names<T: std::fmt::Display>(&mut self, first_value: impl Fn(&str, &'static str) -> T) -> Vec<Value> {
+        let bind = |(name, value, ty)| {
+            let value = format!("${{{}}}", first_value(name, value));
+            let mut line = json!({"op": "let", "name": name, "value": value, "mut": true});
+            if self.dice.one_in(2) && ty != "any" {
+                line["@type"] = Value::from(ty);
+            }
+            line
+        };
+        NAMES.map(bind).into()
+    }
+
+    fn shallow_value(&mut self, template: &str) -> String {
+        format!("${{{}}}", self.dice.expand(template, 0))
+    }
+
+    /// In place of a statement that prints or waits.
+    fn computation(&mut self) -> Vec<Value> {
+        if self.calls.is_empty() || self.dice.one_in(3) {
+            return self.assignment();
+        }
+        let call = self.calls[self.dice.below(self.calls.len())].clone();
+        vec![json!({"op": "let", "name": self.dice.pick(&["v", "v", "r.more"]), "value": self.shallow_value(&call)})]
+    }
+
     fn expression(&mut self, template: &str) -> String {
         self.dice.expand(template, 2)
     }
@@ -166,6 +229,7 @@ impl Writer<'_, '_> {
         let inner = depth.saturating_sub(1);
         vec![match self.dice.below(if depth == 0 { 10 } else { 19 }) {
             0..=5 if !self.in_branch => return self.assignment(),
+            6 | 7 | 9 | 18 if self.is_hot && !self.in_branch && !self.dice.one_in(8) => return self.computation(),
             6 => return self.call(),
             7 => return self.task(),
             8 => {
@@ -183,7 +247,9 @@ impl Writer<'_, '_> {
             12 | 13 => {
                 let (item, index, items) =
                     (self.name(), self.name(), self.dice.pick(&["#A", "range(#P, 4)", "range(n % 5)", "xs"]));
-                let mut body = vec![print(&format!("[{item}, {index}]"))];
+                let both = format!("[{item}, {index}]");
+                let note = json!({"op": "let", "name": "v", "value": format!("${{{both}}}")});
+                let mut body = vec![if self.is_hot && !self.in_branch { note } else { print(&both) }];
                 body.extend(self.loop_body(inner));
                 json!({"op": "for", "var": item, "index": index, "in": self.expression(items), "@invariant": format!("{index} < 60"), "body": body})
             }

@@ -2,6 +2,7 @@
 
 mod programs;
 mod sources;
+mod tiers;
 
 use std::sync::Arc;
 
@@ -10,6 +11,7 @@ use llmol_vm::{Limits, Program};
 
 pub use programs::{program, snapshot};
 pub use sources::{expression, reader};
+pub use tiers::tiers;
 
 const LIMITS: Limits = Limits { steps: Some(30_000), memory: 64 << 20, depth: 200 };
 

@@ -14,17 +14,19 @@ use crate::virtual_time::{Mode, NO_PROVIDER, Observed, simulate};
 pub(super) fn run_every_way(text: &str, program: &Arc<Program>) -> Observed {
     let run = |mode| simulate(program, &Json::null(), LIMITS, NO_PROVIDER, mode);
     let plain = run(Mode::Plain);
-    let used_memory =
-        matches!(&plain.end, Some(Err(failed)) if matches!(failed.limit, Some(Limit::Memory | Limit::Size)));
-    for mode in [Mode::NoShortcuts, Mode::RestoredEvery(1 + plain.steps / 24)].into_iter().filter(|_| !used_memory) {
+    for mode in [Mode::NoShortcuts, Mode::RestoredEvery(1 + plain.steps / 24)].into_iter().filter(|_| !used_up_memory(&plain)) {
         assert_eq!(plain, run(mode), "{mode:?} differs on\n{text}");
     }
     plain
 }
 
+/// That limit is the one that may be met at different points.
+pub(super) fn used_up_memory(run: &Observed) -> bool {
+    matches!(&run.end, Some(Err(failed)) if matches!(failed.limit, Some(Limit::Memory | Limit::Size)))
+}
+
 /// `None` if an off-type literal happened to be refused at load.
-fn generated(dice: &mut Dice, spelling: Spelling) -> Option<(String, Arc<Program>)> {
-    let text = generate::program(dice, spelling);
+pub(super) fn loaded(text: String) -> Option<(String, Arc<Program>)> {
     match compile(&text) {
         Ok(program) => Some((text, program)),
         Err(codes) => {
@@ -39,7 +41,7 @@ fn generated(dice: &mut Dice, spelling: Spelling) -> Option<(String, Arc<Program
 pub fn program(bytes: &[u8]) -> bool {
     // Where two things are wrong with one assignment, the spelling decides which is found first.
     let outcome = |spelling| -> Option<(String, Vec<Event>, Option<Json>)> {
-        let (text, program) = generated(&mut Dice::new(bytes), spelling)?;
+        let (text, program) = loaded(generate::program(&mut Dice::new(bytes), spelling))?;
         let Observed { events, end, .. } = run_every_way(&text, &program);
         let end = end.filter(|end| !end.as_ref().is_err_and(|failed| failed.limit.is_some()))?;
         Some((text, events, end.ok()))
@@ -52,7 +54,7 @@ pub fn program(bytes: &[u8]) -> bool {
 /// A real snapshot, damaged, is refused or runs within its limits. Says whether it was taken.
 pub fn snapshot(bytes: &[u8]) -> bool {
     let (edits, recipe) = bytes.split_at(bytes.len().min(10));
-    let Some((_, program)) = generated(&mut Dice::new(recipe), Spelling::Direct) else { return false };
+    let Some((_, program)) = loaded(generate::program(&mut Dice::new(recipe), Spelling::Direct)) else { return false };
     let mut vm = Vm::new(program.clone(), &Json::null(), LIMITS).expect("null is a value");
     let [slices, edits @ ..] = edits else { return false };
     let advance = |vm: &mut Vm, budget| match vm.run(budget) {

@@ -34,3 +34,8 @@ fn damaged_sources_are_refused_or_run() {
 fn expressions_are_refused_or_run() {
     assert_most_get_through(1000, 20, |bytes| targets::expression(Dice::new(bytes).expand("#V", 3).as_bytes()));
 }
+
+#[test]
+fn native_code_runs_as_the_interpreter_does() {
+    assert_most_get_through(40, 50, targets::tiers);
+}

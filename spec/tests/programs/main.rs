@@ -70,7 +70,8 @@ fn check(source: Source) -> Result<(), Failed> {
     let (plain, steps) = simulated(Mode::Plain)?;
     expected.check_run("in virtual time", &plain)?;
 
-    for mode in [Mode::NoShortcuts, Mode::RestoredEvery(1 + steps / RESTORES)] {
+    let native = Mode::Native { pause_every: u64::MAX, fail_every: None };
+    for mode in [Mode::NoShortcuts, Mode::RestoredEvery(1 + steps / RESTORES), native] {
         let (other, other_steps) = simulated(mode)?;
         expected.check_run(&format!("{mode:?}"), &other)?;
         if (&other, other_steps) != (&plain, steps) {

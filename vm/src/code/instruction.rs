@@ -182,4 +182,16 @@ impl Instruction {
         });
         found
     }
+
+    /// The register that is changed in place.
+    #[cfg(native)]
+    pub(crate) fn updated(mut self) -> Option<Reg> {
+        let mut found = None;
+        self.for_each_operand(|operand| {
+            if let Operand::Update(reg) = operand {
+                found = Some(*reg);
+            }
+        });
+        found
+    }
 }

@@ -1,5 +1,6 @@
 //! Bytecode: the instruction set, programs made of it, and the verifier that stands between them and the VM.
 
+mod flow;
 mod instruction;
 mod listing;
 mod operand;

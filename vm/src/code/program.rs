@@ -119,7 +119,11 @@ impl Code {
     }
 
     pub(crate) fn function_at(&self, pc: usize) -> &Function {
-        &self.functions[self.functions.partition_point(|function| function.entry as usize <= pc) - 1]
+        &self.functions[self.function_number_at(pc)]
+    }
+
+    pub(crate) fn function_number_at(&self, pc: usize) -> usize {
+        self.functions.partition_point(|function| function.entry as usize <= pc) - 1
     }
 
     /// What a trace shows for an instruction. Glue has nothing to show.

@@ -68,11 +68,23 @@ impl Slots {
     pub fn take_no_shortcuts(&mut self) {
         self.all.fill(Slot::GENERAL);
     }
+
+    /// Says whether native code starts at this instruction.
+    #[cfg(native)]
+    pub fn set_entrance(&mut self, pc: usize, is_open: bool) {
+        self.all[pc] = Slot::of(if is_open { entrance } else { unlinked });
+    }
 }
 
 impl Machine {
     /// Runs the current fiber until it stops. The only failure is a limit.
     pub fn interpret(&mut self) -> Result<Stop> {
+        #[cfg(native)]
+        if self.native.is_watching()
+            && let Some(stop) = self.run_tiered(program_of(self))?
+        {
+            return Ok(stop);
+        }
         let (heap, mut next) = (heap::current(), self.position());
         let machine = ptr::from_mut(self);
         // SAFETY: the program is verified, the thread is at one of its instructions with a whole frame, and every
@@ -409,6 +421,14 @@ fn program_of(machine: &Machine) -> &'static crate::Program {
     unsafe { &*std::sync::Arc::as_ptr(&machine.program) }
 }
 
+fn refuel(machine: &mut Machine) -> Result<Option<Stop>> {
+    heap::current().refuel()?;
+    if heap::current().should_pause() {
+        return Ok(Some(Stop::Paused));
+    }
+    machine.sample(program_of(machine))
+}
+
 fn relink(machine: &mut Machine, fuse: Fuse) -> Result<Option<Stop>> {
     machine.slots.all[machine.thread.pc] = link(machine, program_of(machine), fuse)?;
     Ok(None)
@@ -436,7 +456,13 @@ handlers! {
     }
 
     fn out_of_fuel(at) {
-        let work = on_machine!(|machine| heap::current().refuel().map(|()| heap::current().should_pause().then_some(Stop::Paused)));
-        work(at.slot, at.frame, at.machine)
+        on_machine!(|machine| refuel(machine))(at.slot, at.frame, at.machine)
+    }
+}
+
+#[cfg(native)]
+handlers! {
+    fn entrance(at) {
+        at.through(on_machine!(|machine| machine.run_tiered(program_of(machine))))
     }
 }

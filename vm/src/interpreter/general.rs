@@ -1,21 +1,14 @@
-//! What each instruction means, in full and in safe code. The handlers in `quick` are shortcuts through this.
+//! Runs any instruction, in full and in safe code. The handlers in `quick` are shortcuts through this.
 
 #![forbid(unsafe_code)]
 
-use smallvec::SmallVec;
-
-use super::expect;
-use crate::code::{self, Instruction, Label, Operand, Program, Reg, Src};
-use crate::fault::{Fault, Kind, Result, error_object};
+use super::compute::compute;
+use crate::code::{Instruction, Label, Program, Reg, Src};
+use crate::fault::Result;
 use crate::frame::Frame;
 use crate::machine::{Machine, Raised, Stop};
-use crate::methods::PureMethod;
-use crate::methods::pure::{Args, check_range, sort_by_keys};
-use crate::ops::{self, Arithmetic, Comparison};
-use crate::text::{described, push_text, text_of};
 use crate::thread::Link;
-use crate::types::TypeId;
-use crate::value::{Array, ObjectMut, TextBuf, Value, heap};
+use crate::value::{Value, heap};
 
 /// What an instruction that succeeded asks for next.
 pub(crate) enum Flow {
@@ -33,7 +26,7 @@ pub(crate) enum Flow {
 }
 
 impl Flow {
-    fn jump_if(condition: bool, to: Label) -> Flow {
+    pub(super) fn jump_if(condition: bool, to: Label) -> Flow {
         if condition { Flow::Jump(to) } else { Flow::Next }
     }
 
@@ -44,20 +37,16 @@ impl Flow {
 
 impl Machine {
     /// Runs one instruction. The only failure is a limit.
-    pub(super) fn step(&mut self, program: &Program) -> Result<Option<Stop>> {
+    pub(crate) fn step(&mut self, program: &Program) -> Result<Option<Stop>> {
         let pc = self.thread.pc;
-        let mut instruction = program.code.instructions[pc];
+        let instruction = program.code.instructions[pc];
         let flow = match self.perform(program, instruction) {
             Ok(flow) => flow,
             Err(fault) => return Ok(self.raise(Raised::new(fault)?)),
         };
         if matches!(flow, Flow::Next | Flow::Set(..) | Flow::Jump(_) | Flow::Wait) {
             let mut frame = self.frame();
-            instruction.for_each_operand(|operand| match operand {
-                Operand::Read(src) => frame.release(*src),
-                Operand::ReadAll(list) => program.code.runs.list(*list).iter().for_each(|&src| frame.release(src)),
-                _ => {}
-            });
+            program.code.for_each_source(instruction, |src| frame.release(src));
         }
         match flow {
             Flow::Next => self.thread.pc += 1,
@@ -83,144 +72,27 @@ impl Machine {
     fn perform(&mut self, program: &Program, instruction: Instruction) -> Result<Flow> {
         use Instruction as I;
         let code = &program.code;
-        let list = |list| code.runs.list(list);
         let mut frame = Frame { registers: &mut self.thread.stack[self.thread.base..], constants: &self.constants };
         Ok(match instruction {
-            I::Move { dst, src } => Flow::Set(dst, frame.take(src)),
-            I::Drop { dead } => Flow::Set(dead, Value::NULL),
             I::Force { constant, .. } if self.defined[constant.index()] => Flow::Next,
             I::Force { .. } => self.call(program, &[])?,
+            // Both tiers rely on a constant never changing, whatever a damaged snapshot claims.
+            I::Define { constant, .. } if self.defined[constant.index()] => Flow::Next,
             I::Define { constant, src } => {
                 self.constants[constant.index()] = frame.take(src);
                 self.defined[constant.index()] = true;
                 Flow::Next
             }
 
-            I::Arithmetic { op, dst, a, b } => Flow::Set(dst, arithmetic(&mut frame, op, a, b)?),
-            I::Compare { op, dst, a, b } => Flow::Set(dst, op.apply(frame.get(a), frame.get(b))?.into()),
-            I::Negate { dst, src } => Flow::Set(dst, ops::negate(frame.get(src))?),
-            I::Not { dst, src } => Flow::Set(dst, (!frame.get(src).is_truthy()).into()),
-
-            I::NewArray { dst, items } => {
-                let mut array = Array::with_capacity(list(items).len())?;
-                list(items).iter().try_for_each(|&item| array.push(frame.take(item)))?;
-                Flow::Set(dst, array.into())
-            }
-            I::NewObject { dst, entries } => Flow::Set(dst, new_object(&mut frame, list(entries))?),
-            I::Template { dst, parts } => Flow::Set(dst, template(&mut frame, list(parts))?),
-            I::Index { dst, container, key, lenient } => {
-                let index = if lenient { ops::index_or_null } else { ops::index };
-                Flow::Set(dst, index(frame.get(container), frame.index(key))?)
-            }
-            I::Store { root, path, value } => {
-                store(&mut frame, root, list(path), value)?;
-                Flow::Next
-            }
-            I::Detach { dst, root, path } => {
-                let detached = frame.update(root, |frame, root| ops::detach(root, frame.path(list(path))))?;
-                Flow::Set(dst, detached.into())
-            }
-            I::Vacate { container, key, part } => {
-                if frame.get(part).is_counted()
-                    && frame.get(container.into()).is_container()
-                    && !frame.get(container.into()).is_shared()
-                {
-                    frame
-                        .update(container, |frame, container| ops::detach(container, [frame.index(key)].into_iter()))?;
-                }
-                Flow::Next
-            }
-            I::Group { groups, key, item } => {
-                group(&mut frame, groups, key, item)?;
-                Flow::Next
-            }
-            I::Tally { counts, key } => {
-                tally(&mut frame, counts, key)?;
-                Flow::Next
-            }
-            I::Sort { dst, items, keys, descending } => {
-                let (keys, descending) = (frame.take(keys), frame.get(descending).is_truthy());
-                let (items, keys) = (frame.take(items), expect::array(&keys)?);
-                expect::length(&items, keys.len())?;
-                Flow::Set(dst, sort_by_keys(items, keys, descending)?)
-            }
-
-            I::Jump { to } => Flow::Jump(to),
-            I::JumpIf { when, cond, to } => Flow::jump_if(frame.get(cond).is_truthy() == when, to),
-            I::JumpIfCompare { op, a, b, to } => Flow::jump_if(op.apply(frame.get(a), frame.get(b))?, to),
-            I::JumpUnlessHas { container, key, to } => {
-                Flow::jump_if(!ops::has(frame.get(container), frame.index(key))?, to)
-            }
-            I::JumpUnlessFits { value, ty, to } => {
-                let misfit = self.checker.check(&code.types, frame.get(value), TypeId(ty.index() as u32))?;
-                Flow::jump_if(misfit.is_some(), to)
-            }
-            I::Switch { on, cases, to } => {
-                let key = ops::case_key(frame.get(on))?;
-                let case =
-                    frame.get(cases.into()).as_object().zip(key.as_key()).and_then(|(cases, key)| cases.position(key));
-                case.and_then(|case| code.runs.targets(to).get(case)).map_or(Flow::Next, |&to| Flow::Jump(to))
-            }
-
-            I::RangeStart { counter, bounds, done } => {
-                let (start, end, step) =
-                    (frame.get(counter.into()), frame.get(list(bounds)[0]), frame.get(list(bounds)[1]));
-                check_range(start, end, step)?;
-                Flow::jump_if(!is_before_end(start, end, step)?, done)
-            }
-            I::RangeNext { counter, bounds, body } => {
-                let (end, step) = (frame.get(list(bounds)[0]), frame.get(list(bounds)[1]));
-                let next = Arithmetic::Add.apply(frame.get(counter.into()), step)?;
-                let goes_on = is_before_end(&next, end, step)?;
-                frame.registers[counter.index()] = next;
-                Flow::jump_if(goes_on, body)
-            }
-            I::EachNext { item, position, items, body } => {
-                let next = frame.get(position.into()).as_int().unwrap_or_default().wrapping_add(1);
-                let found = expect::array(frame.get(items))?.get(next as usize).cloned();
-                frame.registers[position.index()] = next.into();
-                found.map_or(Flow::Next, |found| {
-                    frame.registers[item.index()] = found;
-                    Flow::Jump(body)
-                })
-            }
-
-            I::ExpectArray { value } => expect::array(frame.get(value)).map(|_| Flow::Next)?,
-            I::ExpectLength { value, length } => {
-                expect::length(frame.get(value), length.index()).map(|()| Flow::Next)?
-            }
-            I::ExpectArgs { args, params } => {
-                expect::args(frame.get(args), frame.get(params.into())).map(|()| Flow::Next)?
-            }
-            I::ExpectType { value, ty, about } => {
-                let ty = TypeId(ty.index() as u32);
-                match self.checker.check(&code.types, frame.get(value), ty)? {
-                    Some(misfit) => return Err(expect::wrong_type(&code.types, ty, &misfit, frame.get(about.into()))?),
-                    None => Flow::Next,
-                }
-            }
-
-            I::Call { args, .. } => self.call(program, list(args))?,
-            I::Pure { dst, method, args, spread: false } => {
-                Flow::Set(dst, method.run(&mut Args { frame, sources: list(args), method })?)
-            }
-            I::Pure { dst, method, args, spread: true } => Flow::Set(dst, spread(method, frame.get(list(args)[0]))?),
+            I::Call { args, .. } => self.call(program, code.runs.list(args))?,
             I::Return { value, sweep } => {
                 let value = frame.take(value);
                 if sweep {
                     self.thread.sweep(code);
                 }
-                let Some(link) = self.thread.pop() else { return Ok(Flow::Stop(Box::new(Stop::Ended(Ok(value))))) };
-                self.frame().registers[link.dst as usize] = value;
-                self.thread.pc += 1;
-                Flow::Moved
+                Flow::after_unwinding(self.give_back(value))
             }
 
-            I::Raise { kind, message, data } => {
-                let error = error_object(frame.get(kind).clone(), text_of(frame.get(message))?, frame.take(data))?;
-                return Err(Fault::thrown(error));
-            }
-            I::Throw { error, resumed: false } => return Err(Fault::thrown(expect::error(frame.get(error))?)),
             I::Throw { error, resumed: true } => {
                 self.raised.error = frame.take(error);
                 Flow::after_unwinding(self.unwind())
@@ -238,7 +110,16 @@ impl Machine {
             | I::Attempts {}
             | I::Retry { .. }
             | I::Leave {} => self.schedule(program, instruction)?,
+            _ => compute(frame, code, &mut self.checker, instruction)?,
         })
+    }
+
+    /// Leaves the current function with this result. Gives the fiber's end if that was its first.
+    pub(crate) fn give_back(&mut self, result: Value) -> Option<Stop> {
+        let Some(link) = self.thread.pop() else { return Some(Stop::Ended(Ok(result))) };
+        self.frame().registers[link.dst as usize] = result;
+        self.thread.pc += 1;
+        None
     }
 
     fn call(&mut self, program: &Program, args: &[Src]) -> Result<Flow> {
@@ -254,103 +135,6 @@ impl Machine {
 
 /// Counts a step, and looks at the limits when that is due.
 fn safepoint() -> Result<Option<Stop>> {
-    heap::work(1)?;
+    heap::current().step()?;
     Ok(heap::current().should_pause().then_some(Stop::Paused))
-}
-
-#[inline]
-pub(super) fn arithmetic(frame: &mut Frame, op: Arithmetic, a: Src, b: Src) -> Result<Value> {
-    match a.register() {
-        Some(reg) if op == Arithmetic::Add && a.is_last() && !frame.get(a).is_number() => {
-            frame.update(reg, |frame, sum| ops::add_to(sum, frame.get(b)))?;
-            Ok(frame.take(a))
-        }
-        _ => op.apply(frame.get(a), frame.get(b)),
-    }
-}
-
-#[inline]
-pub(super) fn store(frame: &mut Frame, root: Reg, path: &[Src], value: Src) -> Result<()> {
-    let mut value = frame.take(value);
-    frame.update(root, |frame, root| ops::store(root, frame.path(path), &mut value))
-}
-
-fn new_object(frame: &mut Frame, entries: &[Src]) -> Result<Value> {
-    let (mut keys, mut values) = (SmallVec::<[Value; 8]>::new(), SmallVec::<[Value; 8]>::new());
-    for &[key, value] in entries.as_chunks().0 {
-        if frame.get(key).as_str().is_none() {
-            let key = described(frame.get(key));
-            return Err(
-                Kind::TypeMismatch.fault(format_args!("a key is a string, not {key}: convert it with str(key)"))
-            );
-        }
-        keys.push(frame.take(key));
-        values.push(frame.take(value));
-    }
-    Value::object(&keys, &mut values)
-}
-
-/// Appends to the first part in place if it is a long string's last use, as in `text = "${text}more"`.
-#[inline]
-pub(super) fn template(frame: &mut Frame, parts: &[Src]) -> Result<Value> {
-    let grows = |first: &&Src| first.is_last() && frame.get(**first).as_str().is_some_and(|text| text.len() > 64);
-    let grown = parts.first().filter(grows);
-    let mut text = TextBuf::new()?;
-    for &part in &parts[usize::from(grown.is_some())..] {
-        push_text(&mut text, frame.get(part))?;
-    }
-    let Some(&grown) = grown else { return text.finish() };
-    let mut whole = frame.take(grown);
-    heap::work_on_text(text.as_str().len())?;
-    whole.append_text(text.as_str()).map(|()| whole)
-}
-
-/// The entry of a table of groups, which starts out as `empty`.
-#[inline]
-fn entry<'a>(groups: &'a mut Value, key: &Value, empty: impl FnOnce() -> Result<Value>) -> Result<&'a mut Value> {
-    if groups.as_object().is_none_or(|groups| groups.as_record().is_some()) {
-        *groups = ObjectMut::table(0)?.into();
-    }
-    let at = match ops::Index::from(key).position_in(groups)? {
-        Some(at) => at,
-        None => {
-            let groups = groups.object_mut()?;
-            groups.add(key, empty()?)?;
-            groups.read().len() - 1
-        }
-    };
-    Ok(groups.object_mut()?.value_mut(at))
-}
-
-#[inline]
-pub(super) fn group(frame: &mut Frame, groups: Reg, key: Src, item: Src) -> Result<()> {
-    let (key, item) = (ops::case_key(frame.get(key))?, frame.take(item));
-    let members = entry(&mut frame.registers[groups.index()], &key, || Array::with_capacity(1).map(Value::from))?;
-    expect::array(members)?;
-    members.array_mut()?.push(item)
-}
-
-#[inline]
-pub(super) fn tally(frame: &mut Frame, counts: Reg, key: Src) -> Result<()> {
-    let key = ops::case_key(frame.get(key))?;
-    let count = entry(&mut frame.registers[counts.index()], &key, || Ok(0i64.into()))?;
-    *count = count.as_int().unwrap_or_default().wrapping_add(1).into();
-    Ok(())
-}
-
-fn is_before_end(counter: &Value, end: &Value, step: &Value) -> Result<bool> {
-    let rises = Comparison::Gt.apply(step, &0i64.into())?;
-    if rises { Comparison::Lt } else { Comparison::Gt }.apply(counter, end)
-}
-
-fn spread(method: PureMethod, items: &Value) -> Result<Value> {
-    let constants = expect::array(items)?;
-    if constants.len() > code::MAX_SOURCES {
-        return Err(Fault::limit(
-            crate::Limit::Size,
-            format_args!("a call may have at most {} arguments", code::MAX_SOURCES),
-        ));
-    }
-    let sources = Vec::from_iter((0..constants.len()).map(|at| code::ConstId::new(at).into()));
-    method.run(&mut Args { frame: Frame { registers: &mut [], constants }, sources: &sources, method })
 }

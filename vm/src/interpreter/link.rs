@@ -11,13 +11,11 @@ use crate::fault::Result;
 use crate::frame::Frame;
 use crate::machine::Machine;
 use crate::methods::{Builtin, PureMethod};
-use crate::ops::{Arithmetic, Comparison};
+use crate::ops::{Arithmetic, Comparison, reciprocal};
 use crate::thread::Link;
 use crate::types::{Type, TypeId};
+use crate::value::heap::MAX_FREE_TEXT;
 use crate::value::{MAX_FIELDS, Shape, Value, View, tag};
-
-/// Looking up a longer key costs steps, which a cache must not save.
-const MAX_CACHED_KEY: usize = 31;
 
 /// Picks an instance of a generic handler by values known only now: `pick!(handler, value => [choices], …)`.
 macro_rules! pick {
@@ -262,7 +260,7 @@ impl Linker<'_> {
             Some((tag::INT, RIGHT_IMMEDIATE, slot))
                 if matches!(op, Arithmetic::FloorDiv | Arithmetic::Mod) && slot.x as i64 > 1 =>
             {
-                let (x, c) = numbers::reciprocal(slot.x);
+                let (x, c) = reciprocal(slot.x);
                 Slot {
                     handler: pick!(numbers::by_constant, op == Arithmetic::Mod => [false, true]),
                     c,
@@ -313,7 +311,7 @@ impl Linker<'_> {
     }
 
     fn cacheable_key(&self, key: Src) -> Option<&str> {
-        self.fixed(key)?.as_str().filter(|key| key.len() <= MAX_CACHED_KEY)
+        self.fixed(key)?.as_str().filter(|key| key.len() <= MAX_FREE_TEXT)
     }
 
     /// How a handler takes this step into this container, and the child that it finds now. `shape` is that of the one

@@ -163,7 +163,8 @@ fn has_stamp_to_keep<'a>(root: &Value, path: impl ExactSizeIterator<Item = Index
     find(root, path).is_some_and(|old| keeps_types(old, value))
 }
 
-fn find<'a, 'v>(root: &'v Value, mut path: impl Iterator<Item = Index<'a>>) -> Option<&'v Value> {
+/// What lies at the end of a path, at no cost in steps.
+pub(crate) fn find<'a, 'v>(root: &'v Value, mut path: impl Iterator<Item = Index<'a>>) -> Option<&'v Value> {
     path.try_fold(root, |container, key| match container.view() {
         View::Array(items) => items.get(key.within(items.len())?),
         View::Object(object) => object.get(key.value.as_key()?),

@@ -21,7 +21,7 @@ pub enum Arithmetic {
 }
 
 /// Ints up to this size are exact as floats.
-const EXACT_IN_FLOAT: u64 = 1 << 53;
+pub(crate) const EXACT_IN_FLOAT: u64 = 1 << 53;
 
 impl Arithmetic {
     pub const ALL: [Arithmetic; 6] = [Self::Add, Self::Sub, Self::Mul, Self::Div, Self::FloorDiv, Self::Mod];
@@ -213,4 +213,10 @@ fn true_quotient(a: &BigInt, b: &BigInt) -> f64 {
     let scaled = quotient.to_u128().unwrap_or(u128::MAX) | u128::from(!remainder.is_zero());
     let magnitude = libm::ldexp(scaled as f64, -shift as i32);
     if a.is_negative() == b.is_negative() { magnitude } else { -magnitude }
+}
+
+/// For `0 <= n < 2⁶³`, `n / divisor` is the high word of `n * multiplier`, shifted. The divisor is at least 2.
+pub(crate) fn reciprocal(divisor: u64) -> (u64, u32) {
+    let bits = divisor.next_power_of_two().ilog2();
+    ((1u128 << (63 + bits)).div_ceil(divisor.into()) as u64, bits - 1)
 }

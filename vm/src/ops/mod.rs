@@ -7,7 +7,9 @@ mod tests;
 
 pub(crate) use access::{Index, case_key, detach, has, index, index_or_null, keeps_types, store};
 pub use arithmetic::Arithmetic;
-pub(crate) use arithmetic::{add_to, finite, negate, to_big, to_float};
+pub(crate) use arithmetic::{add_to, finite, negate, reciprocal, to_big, to_float};
+#[cfg(native)]
+pub(crate) use {access::find, arithmetic::EXACT_IN_FLOAT};
 
 use std::cmp::Ordering;
 

@@ -18,23 +18,23 @@ use crate::fault::{Fault, Result};
 
 /// The most items or keys in one container.
 pub(crate) const MAX_ITEMS: usize = 1 << 30;
-const MAX_INLINE: usize = 16;
+pub(super) const MAX_INLINE: usize = 16;
 
 #[repr(C)]
-struct Block {
+pub(super) struct Block {
     header: Header,
-    items: *mut Value,
-    len: u32,
+    pub items: *mut Value,
+    pub len: u32,
     /// Counted from `items`.
-    capacity: u32,
+    pub capacity: u32,
 }
 
 #[repr(C)]
-struct LargeBlock {
+pub(super) struct LargeBlock {
     block: Block,
     /// Dropped items between the start of the buffer and `items`.
     skipped: usize,
-    changes: Changes,
+    pub changes: Changes,
 }
 
 const ITEM: usize = size_of::<Value>();

@@ -17,25 +17,40 @@ use crate::text::described;
 
 /// Pairs of shared containers that a walk has entered. A walk ends at the first difference, so a pair that it meets
 /// again is equal: that keeps values that were doubled many times through sharing cheap to compare.
-#[derive(Default)]
-struct Seen {
-    entered: usize,
-    pairs: Option<HashSet<(u64, u64)>>,
-    paid: Reservation,
+///
+/// A small walk keeps no record. One that proves large starts again with a record, so that its steps depend only on
+/// the sharing within the two values, and not on who else holds their parts.
+enum Seen {
+    Counted(usize),
+    Recorded(HashSet<(u64, u64)>, Reservation),
+}
+
+enum Visit {
+    Enter,
+    Skip,
+    StartAgain,
 }
 
 impl Seen {
-    /// Small walks keep no record.
     const UNRECORDED: usize = 1024;
 
-    fn enter(&mut self, a: &Value, b: &Value, depth: usize) -> Result<bool> {
-        self.entered += 1;
-        if self.entered <= Seen::UNRECORDED {
-            return Ok(true);
-        }
-        let pairs = self.pairs.get_or_insert_default();
-        self.paid.grow_to(pairs.len() * 32 + depth * size_of::<Pairs>())?;
-        Ok(!(a.is_shared() || b.is_shared()) || pairs.insert((a.bits, b.bits)))
+    fn recording() -> Seen {
+        Seen::Recorded(HashSet::default(), Reservation::default())
+    }
+
+    fn visit(&mut self, a: &Value, b: &Value, depth: usize) -> Result<Visit> {
+        Ok(match self {
+            Seen::Counted(Seen::UNRECORDED) => Visit::StartAgain,
+            Seen::Counted(entered) => {
+                *entered += 1;
+                Visit::Enter
+            }
+            Seen::Recorded(pairs, paid) => {
+                paid.grow_to(pairs.len() * 32 + depth * size_of::<Pairs>())?;
+                let is_new = !(a.is_shared() || b.is_shared()) || pairs.insert((a.bits, b.bits));
+                if is_new { Visit::Enter } else { Visit::Skip }
+            }
+        })
     }
 }
 
@@ -50,7 +65,8 @@ impl Value {
     pub fn equals(&self, other: &Value) -> Result<bool> {
         match self.equals_quickly(other) {
             Some(equal) => Ok(equal),
-            None => deep_equal(self, other),
+            None if self.is_container() => deep_equal(self, other, Seen::Counted(0)),
+            None => Ok(order_scalars(self, other)? == Some(Ordering::Equal)),
         }
     }
 
@@ -72,7 +88,7 @@ impl Value {
     pub fn order(&self, other: &Value) -> Result<Ordering> {
         match self.order_quickly(other) {
             Some(order) => Ok(order),
-            None => deep_order(self, other),
+            None => deep_order(self, other, Seen::Counted(0)),
         }
     }
 
@@ -115,33 +131,31 @@ fn order_scalars(a: &Value, b: &Value) -> Result<Option<Ordering>> {
     })
 }
 
-fn deep_equal<'a>(mut a: &'a Value, mut b: &'a Value) -> Result<bool> {
-    if !a.is_container() {
-        return Ok(order_scalars(a, b)? == Some(Ordering::Equal));
-    }
+fn deep_equal(left_root: &Value, right_root: &Value, mut seen: Seen) -> Result<bool> {
+    let (mut a, mut b) = (left_root, right_root);
     let mut open = SmallVec::<[Pairs; 8]>::new();
-    let mut seen = Seen::default();
     loop {
-        match (a.equals_quickly(b), a.view(), b.view()) {
-            (Some(true), ..) => {}
+        let children = match (a.equals_quickly(b), a.view(), b.view()) {
+            (Some(true), ..) => None,
             (Some(false), ..) => return Ok(false),
             (_, View::Array(left), View::Array(right)) if left.len() == right.len() => {
-                if seen.enter(a, b, open.len())? {
-                    open.push(Pairs::Items(left.iter().zip(right)));
-                }
+                Some(Pairs::Items(left.iter().zip(right)))
             }
             (_, View::Object(left), View::Object(right)) if left.len() == right.len() => {
-                if seen.enter(a, b, open.len())? {
-                    open.push(match (left.as_record(), right.as_record()) {
-                        (Some((one, left)), Some((other, right))) if one == other => {
-                            Pairs::Items(left.iter().zip(right))
-                        }
-                        _ => Pairs::Keyed(left.iter(), right),
-                    });
-                }
+                Some(match (left.as_record(), right.as_record()) {
+                    (Some((one, left)), Some((other, right))) if one == other => Pairs::Items(left.iter().zip(right)),
+                    _ => Pairs::Keyed(left.iter(), right),
+                })
             }
-            _ if order_scalars(a, b)? == Some(Ordering::Equal) => {}
+            _ if order_scalars(a, b)? == Some(Ordering::Equal) => None,
             _ => return Ok(false),
+        };
+        if let Some(children) = children {
+            match seen.visit(a, b, open.len())? {
+                Visit::Enter => open.push(children),
+                Visit::Skip => {}
+                Visit::StartAgain => return deep_equal(left_root, right_root, Seen::recording()),
+            }
         }
         (a, b) = loop {
             let next = match open.last_mut() {
@@ -164,18 +178,17 @@ fn deep_equal<'a>(mut a: &'a Value, mut b: &'a Value) -> Result<bool> {
     }
 }
 
-fn deep_order(a: &Value, b: &Value) -> Result<Ordering> {
+fn deep_order(left_root: &Value, right_root: &Value, mut seen: Seen) -> Result<Ordering> {
     let unordered = |a, b| {
         let (a, b) = (described(a), described(b));
         Kind::TypeMismatch
             .fault(format_args!("{a} and {b} have no order: compare two numbers, two strings or two arrays"))
     };
-    let (Some(left), Some(right)) = (a.as_array(), b.as_array()) else {
-        return order_scalars(a, b)?.ok_or_else(|| unordered(a, b));
+    let (Some(left), Some(right)) = (left_root.as_array(), right_root.as_array()) else {
+        return order_scalars(left_root, right_root)?.ok_or_else(|| unordered(left_root, right_root));
     };
     let (mut left, mut right) = (left.iter(), right.iter());
     let mut outer = Vec::new();
-    let mut seen = Seen::default();
     loop {
         let order = match (left.next(), right.next()) {
             (None, None) => match outer.pop() {
@@ -192,9 +205,13 @@ fn deep_order(a: &Value, b: &Value) -> Result<Ordering> {
                 if let Some(order) = a.order_quickly(b) {
                     order
                 } else if let (Some(inner_left), Some(inner_right)) = (a.as_array(), b.as_array()) {
-                    if !a.is(b) && seen.enter(a, b, outer.len())? {
-                        outer.push((left, right));
-                        (left, right) = (inner_left.iter(), inner_right.iter());
+                    match if a.is(b) { Visit::Skip } else { seen.visit(a, b, outer.len())? } {
+                        Visit::Enter => {
+                            outer.push((left, right));
+                            (left, right) = (inner_left.iter(), inner_right.iter());
+                        }
+                        Visit::Skip => {}
+                        Visit::StartAgain => return deep_order(left_root, right_root, Seen::recording()),
                     }
                     continue;
                 } else if let Some(order) = order_scalars(a, b)? {

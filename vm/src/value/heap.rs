@@ -14,7 +14,7 @@ use super::shape::Shapes;
 use crate::fault::{Fault, Result};
 use crate::{Limit, Limits};
 
-const GRAIN: usize = 8;
+pub(super) const GRAIN: usize = 8;
 const MAX_SMALL: usize = 512;
 const FIRST_CHUNK: usize = 4 << 10;
 const MAX_CHUNK: usize = 16 * pages::HUGE_PAGE;
@@ -28,6 +28,9 @@ const SLICE: u64 = 4096;
 /// This many bytes of text count as one step.
 const BYTES_PER_STEP: usize = 32;
 
+/// A key of up to this many bytes is looked up at no cost in steps, so a shortcut may skip the search.
+pub(crate) const MAX_FREE_TEXT: usize = BYTES_PER_STEP - 1;
+
 thread_local! {
     static CURRENT: Cell<*const Heap> = const { Cell::new(ptr::null()) };
 }
@@ -35,23 +38,23 @@ thread_local! {
 pub(crate) struct Heap {
     /// Steps that may pass before [`Heap::refuel`] must look at the limits. It runs out by going below zero.
     pub fuel: Cell<i64>,
-    free: [Cell<*mut u8>; MAX_SMALL / GRAIN + 1],
-    next: Cell<*mut u8>,
-    left: Cell<usize>,
+    pub(super) free: [Cell<*mut u8>; MAX_SMALL / GRAIN + 1],
+    pub(super) next: Cell<*mut u8>,
+    pub(super) left: Cell<usize>,
     chunks: RefCell<Vec<(*mut u8, usize)>>,
     used: Cell<usize>,
     max_memory: usize,
     /// The step count at which `fuel` reaches zero.
     fuelled_to: Cell<u64>,
     pause_at: Cell<u64>,
-    /// The budget is spent, but a built-in method has fuel to finish on.
+    /// The fuel ran out inside a built-in method, which got more to finish on.
     overdue: Cell<bool>,
     max_steps: u64,
     stop: Arc<AtomicBool>,
     doomed: RefCell<Vec<(u64, u64)>>,
     any_doomed: Cell<bool>,
     #[cfg(debug_assertions)]
-    live_blocks: Cell<usize>,
+    pub(super) live_blocks: Cell<usize>,
     pub(super) shapes: RefCell<Shapes>,
 }
 
@@ -128,7 +131,7 @@ pub(crate) fn work(steps: usize) -> Result<()> {
     let heap = current();
     let fuel = heap.fuel.get() - steps.min(1 << 48) as i64;
     heap.fuel.set(fuel);
-    if fuel < 0 { heap.refuel() } else { Ok(()) }
+    if fuel < 0 { heap.refuel_in_mid_work() } else { Ok(()) }
 }
 
 /// Pays for reading or writing this much text.
@@ -331,7 +334,7 @@ impl Heap {
         self.set_steps(self.steps());
     }
 
-    /// To be called after any work that may have refuelled, so that the next safepoint sees a spent budget.
+    /// To be called after any work that may have refuelled, so that the next safepoint sees that the fuel ran out.
     #[inline(always)]
     pub fn run_dry_if_overdue(&self) {
         if self.overdue.get() {
@@ -368,6 +371,26 @@ impl Heap {
         self.fuelled_to.set(steps + fuel);
         self.fuel.set(fuel as i64);
         Ok(())
+    }
+
+    #[cold]
+    fn refuel_in_mid_work(&self) -> Result<()> {
+        self.refuel().map(|()| self.overdue.set(true))
+    }
+
+    /// Pays for a call or a backward jump.
+    pub fn step(&self) -> Result<()> {
+        self.fuel.update(|fuel| fuel - 1);
+        if self.fuel.get() < 0 { self.refuel() } else { Ok(()) }
+    }
+
+    /// Raises or lowers the fuel to `most`, or to what the limits allow if that is less. No step is counted.
+    #[cfg(native)]
+    pub fn refill(&self, most: u64) {
+        let (steps, until) = (self.steps(), self.max_steps.min(self.pause_at.get()));
+        let fuel = if self.stop.load(Ordering::Relaxed) { 0 } else { until.saturating_sub(steps).min(most) };
+        self.fuelled_to.set(steps + fuel);
+        self.fuel.set(fuel as i64);
     }
 
     /// Runs `work` without counting its steps: moving values in or out for the driver is not the program's doing.

@@ -32,6 +32,8 @@ mod array;
 mod children;
 mod compare;
 pub(crate) mod heap;
+#[cfg(native)]
+pub(crate) mod layout;
 mod object;
 mod pages;
 mod shape;

@@ -11,13 +11,13 @@ use crate::fault::Result;
 const MAX_GROWN_FIELDS: usize = 32;
 
 #[repr(C)]
-struct TableBlock {
+pub(super) struct TableBlock {
     header: Header,
-    changes: Changes,
-    table: Table,
+    pub changes: Changes,
+    pub table: Table,
 }
 
-const fn record_size(fields: usize) -> usize {
+pub(super) const fn record_size(fields: usize) -> usize {
     size_of::<Header>() + fields * size_of::<Value>()
 }
 

@@ -19,9 +19,9 @@ const MAX_SHORT: usize = 15;
 const LANDMARK_GAP: usize = 32;
 
 #[repr(C)]
-struct Block {
+pub(super) struct Block {
     header: Header,
-    len: u32,
+    pub len: u32,
     capacity: u32,
     landmarks: Option<Box<Landmarks>>,
 }

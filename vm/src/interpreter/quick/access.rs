@@ -3,8 +3,8 @@
 use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 
+use super::super::compute;
 use super::super::dispatch::{At, Next, Slot, calls_out, handlers, read, unfuse};
-use super::super::general;
 use crate::code::{List, Reg, Src};
 use crate::fault::Result;
 use crate::ops;
@@ -198,7 +198,7 @@ unsafe fn store_by_slot(at: At) -> Result<()> {
     unsafe {
         let (slot, mut frame) = (at.operands(), at.as_frame());
         let path = at.code().runs.list(List::new(slot.y as usize));
-        general::store(&mut frame, Reg::new(slot.a as usize / size_of::<Value>()), path, Src::from_bits(slot.d))?;
+        compute::store(&mut frame, Reg::new(slot.a as usize / size_of::<Value>()), path, Src::from_bits(slot.d))?;
         path.iter().for_each(|key| at.release(key.bits()));
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! Making arrays, records and text. `a` is the result's register, and the operands are a list.
 
+use super::super::compute;
 use super::super::dispatch::{At, Slot, calls_out, handlers};
-use super::super::general;
 use crate::code::{Reg, Src};
 use crate::value::{Array, Shape, Value};
 
@@ -28,7 +28,7 @@ handlers! {
 calls_out! {
     fn template(at) {
         let parts = at.operands().list();
-        let text = general::template(&mut at.as_frame(), parts)?;
+        let text = compute::template(&mut at.as_frame(), parts)?;
         parts.iter().for_each(|part| at.release(part.bits()));
         at.set(at.operands().a, text);
         Ok(())
@@ -38,9 +38,9 @@ calls_out! {
     fn group<const COUNT_ONLY: bool>(at) {
         let (groups, (key, item)) = (Reg::new(at.operands().a as usize), at.operands().pair());
         if COUNT_ONLY {
-            general::tally(&mut at.as_frame(), groups, Src::from_bits(key))?;
+            compute::tally(&mut at.as_frame(), groups, Src::from_bits(key))?;
         } else {
-            general::group(&mut at.as_frame(), groups, Src::from_bits(key), Src::from_bits(item))?;
+            compute::group(&mut at.as_frame(), groups, Src::from_bits(key), Src::from_bits(item))?;
         }
         at.release(key);
         Ok(())

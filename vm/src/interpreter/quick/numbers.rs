@@ -2,8 +2,8 @@
 
 use std::cmp::Ordering;
 
+use super::super::compute;
 use super::super::dispatch::{At, Slot, calls_out, handlers};
-use super::super::general;
 use crate::code::Src;
 use crate::ops::{Arithmetic, Comparison};
 use crate::value::{Value, tag};
@@ -26,12 +26,6 @@ unsafe fn operands<const FORM: u8>(at: At, wanted: u64) -> Option<(u64, u64)> {
         let bits = |offset, form| if FORM == form { slot.x } else { at.register(offset).bits() };
         Some((bits(slot.b, LEFT_IMMEDIATE), bits(slot.c, RIGHT_IMMEDIATE)))
     }
-}
-
-/// For `0 <= n < 2⁶³`, `n / divisor` is the high word of `n * multiplier`, shifted. The divisor is at least 2.
-pub(in crate::interpreter) fn reciprocal(divisor: u64) -> (u64, u32) {
-    let bits = divisor.next_power_of_two().ilog2();
-    ((1u128 << (63 + bits)).div_ceil(divisor.into()) as u64, bits - 1)
 }
 
 #[inline(always)]
@@ -63,7 +57,7 @@ handlers! {
         }
     }
 
-    /// Register `b` by the constant `y`, whose [`reciprocal`] is `x` and `c`.
+    /// Register `b` by the constant `y`, whose reciprocal is `x` and `c`.
     fn by_constant<const REMAINDER: bool>(at) {
         let slot = at.operands();
         let Some(dividend) = at.register(slot.b).as_int() else { return at.general() };
@@ -151,7 +145,7 @@ calls_out! {
     fn on_any<const OP: usize>(at) {
         let (left, right) = at.operands().pair();
         let (mut frame, left, right) = (at.as_frame(), Src::from_bits(left), Src::from_bits(right));
-        let result = general::arithmetic(&mut frame, Arithmetic::ALL[OP], left, right)?;
+        let result = compute::arithmetic(&mut frame, Arithmetic::ALL[OP], left, right)?;
         frame.release(left);
         frame.release(right);
         at.set(at.operands().a, result);

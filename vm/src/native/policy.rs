@@ -1,0 +1,90 @@
+//! When to watch, compile, compile again and give up. None of it changes what a run does.
+
+use crate::Tier;
+
+#[derive(Clone, Copy)]
+pub struct Policy {
+    /// Samples to let pass first, which keeps short programs from paying for anything. One is taken each time the
+    /// interpreter's fuel runs out, about every 50 microseconds.
+    pub warm_up: u32,
+    /// Instructions to watch from the start of the run.
+    pub first_watch: u32,
+    /// A loop or def is compiled once it has been seen to start this often, whatever the samples say.
+    pub eager_after: u32,
+    /// The misses that a new unit of no size gets before it is compiled again.
+    pub patience: u32,
+    /// Makes guards fail for no reason, to test their exits.
+    pub fail_every: Option<u32>,
+}
+
+/// Instructions to watch after a sample.
+pub const WATCH_AFTER_SAMPLE: u32 = 600;
+pub const WATCH_AFTER_MISS: u32 = 200;
+
+/// A place that offers nothing to compile is watched after this many samples, and then after one in as many.
+pub const FRUITLESS_SAMPLES: u32 = 16;
+
+/// How many callers are considered for compiling along with a sampled instruction.
+pub const CALLERS: usize = 4;
+
+/// What entering native code counts as, in steps of the interpreter, towards the next sample.
+pub const STEPS_FOR_ENTERING: u64 = 16;
+
+/// The most steps in one stay in native code. The stop flag is read between stays.
+pub const NATIVE_FUEL: u64 = 1 << 20;
+
+/// Misses that nothing explains make a site wary.
+pub const MISSES_FOR_WARINESS: u32 = 2;
+
+/// A unit is compiled at most this often.
+pub const MAX_GENERATION: u32 = 12;
+
+impl Policy {
+    pub const AUTO: Policy =
+        Policy { warm_up: 24, first_watch: 0, eager_after: u32::MAX, patience: 24, fail_every: None };
+
+    pub fn of(tier: Tier) -> Option<Policy> {
+        match tier {
+            Tier::Interpreter => None,
+            Tier::Native => Some(Policy { warm_up: 0, first_watch: 20_000, eager_after: 32, ..Policy::AUTO }),
+            Tier::Auto => Some(Policy::AUTO),
+        }
+    }
+
+    pub fn stressed(fail_every: Option<u32>) -> Policy {
+        Policy { warm_up: 0, first_watch: u32::MAX, eager_after: 1, patience: 0, fail_every }
+    }
+
+    /// Compiling waits until the interpreter has spent a fair part of what it will cost.
+    pub fn samples_before_compiling(&self, size: usize) -> u32 {
+        6 + size as u32 / 16
+    }
+
+    pub fn misses_before_recompiling(&self, size: usize, generation: u32) -> u32 {
+        let for_size = if self.patience == 0 { 2 } else { size as u32 / 2 };
+        (self.patience + for_size) << generation.min(8)
+    }
+}
+
+/// Whether native code is worth entering at one place.
+#[derive(Default)]
+pub struct Record {
+    stays: u32,
+    cut_short: u32,
+    steps: u64,
+}
+
+impl Record {
+    const STAYS_FOR_VERDICT: u32 = 4096;
+
+    /// Says whether the place is better left to the interpreter: most stays were cut short, and soon.
+    pub fn note_stay(&mut self, steps: u64, was_cut_short: bool) -> bool {
+        self.stays += 1;
+        self.cut_short += u32::from(was_cut_short);
+        self.steps += steps;
+        self.stays == Record::STAYS_FOR_VERDICT && {
+            let Record { stays, cut_short, steps } = std::mem::take(self);
+            cut_short > stays / 2 && steps < 4 * u64::from(stays)
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Making arrays and records.
+
+use cranelift_codegen::ir::types::I64;
+
+use super::Translator;
+use super::access::{Place, shape_of};
+use super::ir::Word;
+use super::state::{Fact, Val};
+use crate::code::{Reg, Src};
+use crate::native::exit::Cause;
+use crate::native::kind::{Bounds, Kind, tags};
+use crate::value::layout::{self, Allocator};
+use crate::value::{Shape, heap};
+
+/// An array that starts out empty is about to be filled.
+const ROOM_IN_AN_EMPTY_ARRAY: usize = 4;
+
+impl Translator<'_, '_> {
+    /// `Heap::allocate_quickly`, and the header. The interpreter gets the next chunk when this one is used up.
+    fn allocate(&mut self, Allocator { size, free_list, next, left, live_blocks }: Allocator) -> Word {
+        self.check_floats();
+        let no_room = self.way_to_checkpoint(Cause::Due);
+        self.commit();
+        let (reuse, cut, done) = (self.ir.sibling(), self.ir.sibling(), self.ir.sibling());
+        let free = self.ir.load(I64, free_list, 0);
+        self.ir.fork(free, reuse, cut);
+
+        self.ir.enter(reuse);
+        let following = self.ir.load(I64, free, 0);
+        self.ir.store(following, free_list, 0);
+        let free = self.ir.int(free);
+        self.ir.jump(done, &[free]);
+
+        self.ir.enter(cut);
+        let (fresh, room) = (self.ir.load(I64, next, 0), self.ir.load(I64, left, 0));
+        let room = self.ir.sub(room, size);
+        let fits = self.ir.is_not_negative(room);
+        self.ir.require(fits, no_room);
+        let end = self.ir.add(fresh, size);
+        self.ir.store(end, next, 0);
+        self.ir.store(room, left, 0);
+        let fresh = self.ir.int(fresh);
+        self.ir.jump(done, &[fresh]);
+
+        self.ir.enter(done);
+        let block = Word::Ssa(self.ir.param(done, I64));
+        if let Some(live_blocks) = live_blocks {
+            let live = self.ir.load(I64, live_blocks, 0);
+            let live = self.ir.add(live, 1u64);
+            self.ir.store(live, live_blocks, 0);
+        }
+        self.ir.store(layout::FRESH, block, 0);
+        block
+    }
+
+    fn finish_fresh(&mut self, dst: Reg, container: Val) {
+        self.state.learn(Fact::Unshared(container.bits), Val::NULL);
+        self.state.learn(Fact::Unstamped(container.bits), Val::NULL);
+        self.finish(dst, container);
+    }
+
+    pub(super) fn new_array(&mut self, dst: Reg, items: &[Src]) {
+        let capacity = if items.is_empty() { ROOM_IN_AN_EMPTY_ARRAY } else { items.len() };
+        let allocator = heap::current().allocator(layout::ARRAY_INLINE as usize + capacity * layout::VALUE as usize);
+        self.cases(allocator.filter(|_| capacity <= layout::MAX_INLINE_ITEMS), false, |t, allocator| {
+            let block = t.allocate(allocator);
+            let first = t.ir.add(block, layout::ARRAY_INLINE as u64);
+            t.ir.store(first, block, layout::ARRAY_ITEMS);
+            t.ir.store_half(items.len() as u64, block, layout::ARRAY_LEN);
+            t.ir.store_half(capacity as u64, block, layout::ARRAY_CAPACITY);
+            t.state.learn(Fact::Items(block), Val::int(first, Bounds::ALL));
+            t.state.learn(Fact::Len(block), Val::int((items.len() as u64).into(), Bounds::ALL));
+            for (&item, at) in items.iter().zip(0..) {
+                let item = t.take(item);
+                t.write(item, block, layout::ARRAY_INLINE + at * layout::VALUE);
+            }
+            t.finish_fresh(dst, Val::plain(Kind::ARRAY, block));
+        });
+    }
+
+    pub(super) fn new_record(&mut self, dst: Reg, entries: &[Src]) {
+        let (entries, made) = (entries.as_chunks::<2>().0, self.result_seen(dst));
+        let has_these_keys = |shape: &Shape| {
+            let is_key = |(key, &[own, _]): (_, &[Src; 2])| {
+                self.fixed(own).and_then(|own| own.as_key()).is_some_and(|own| own.matches(key))
+            };
+            shape.len() == entries.len() && shape.keys().iter().zip(entries).all(is_key)
+        };
+        let shape = made.head.filter(|_| made.is(tags::RECORD)).map(shape_of).filter(has_these_keys);
+        let allocator = shape.and_then(|shape| heap::current().allocator(layout::record_size(shape)));
+        self.cases(allocator, false, |t, allocator| {
+            let record = Val::plain(made, t.allocate(allocator));
+            for (position, &[_, value]) in entries.iter().enumerate() {
+                let (value, Place { address, offset, .. }) = (t.take(value), Place::field(record, position));
+                t.write(value, address, offset);
+                t.state.learn(Fact::Content(address, offset), value);
+            }
+            t.finish_fresh(dst, record);
+        });
+    }
+}
