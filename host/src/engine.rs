@@ -7,7 +7,7 @@ use std::time::Duration;
 use llmol_compiler::{Analysis, Catalogue, Code, Contracts, Source};
 use llmol_contracts::describe::{Description, describe};
 use llmol_providers::{BadMock, Mocks, Provider, Signature, Unavailable};
-use llmol_vm::{Tier, Approvals, Limits, Listing};
+use llmol_vm::{Approvals, Limits, Listing, Tier};
 
 use crate::files::ModuleRoot;
 use crate::registry::{BadProvider, Registry};

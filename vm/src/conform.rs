@@ -6,6 +6,7 @@
 
 use std::fmt::Write;
 use std::ops::Range;
+use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
@@ -25,9 +26,20 @@ pub(crate) struct Plan {
     pub candidates: Box<[TypeId]>,
     /// The words of its literals that are short strings.
     pub short_literals: Box<[(u64, u64)]>,
-    /// Of a record type: the last shape that it met, and where each of its fields lies in that.
-    layout: Option<(Shape, Box<[Option<u8>]>)>,
+    /// Of a record type: the last shape that it met, and how each of its fields is checked in that.
+    layout: Option<(Shape, Rc<[FieldCheck]>)>,
 }
+
+/// A field that may be missing and is has no check.
+struct FieldCheck {
+    /// Past the record's end if the field is missing.
+    position: usize,
+    tags: u16,
+    ty: TypeId,
+}
+
+/// How deep the quick check of a fresh value recurses.
+const MAX_QUICK_DEPTH: u32 = 4;
 
 impl Plan {
     #[inline(always)]
@@ -86,20 +98,83 @@ pub(crate) fn has_tag(tags: u16, value: &Value) -> bool {
 }
 
 impl Checker {
-    #[inline]
+    #[inline(always)]
     pub fn plan(&mut self, types: &Types, ty: TypeId) -> &mut Plan {
-        if self.plans.is_empty() {
-            self.plans.resize_with(types.iter().len(), || None);
+        if !matches!(self.plans.get(ty.0 as usize), Some(Some(_))) {
+            self.make_plan(types, ty);
         }
-        self.plans[ty.0 as usize].get_or_insert_with(|| flatten(types, ty))
+        self.plans[ty.0 as usize].as_mut().expect("the plan has been made")
+    }
+
+    #[cold]
+    fn make_plan(&mut self, types: &Types, ty: TypeId) {
+        self.plans.resize_with(types.iter().len(), || None);
+        self.plans[ty.0 as usize] = Some(flatten(types, ty));
     }
 
     #[inline]
     pub fn check(&mut self, types: &Types, root: &Value, ty: TypeId) -> Result<Option<Misfit>> {
+        if self.passes_quickly(types, root, ty, MAX_QUICK_DEPTH)? {
+            return Ok(None);
+        }
         match self.begin(types, root, ty, 0) {
             Verdict::Pass => Ok(None),
             verdict => self.walk(types, root, ty, verdict),
         }
+    }
+
+    /// The usual case, which needs no work list: shallow arrays and records, each either fresh or stamped already, with
+    /// no choice among types. `false` says nothing.
+    fn passes_quickly(&mut self, types: &Types, value: &Value, wanted: TypeId, depth: u32) -> Result<bool> {
+        let plan = self.plan(types, wanted);
+        if plan.passes_at_a_glance(value) {
+            return Ok(true);
+        }
+        let (&[ty], Some(depth)) = (&*plan.candidates, depth.checked_sub(1)) else { return Ok(false) };
+        if value.stamp() != 0 {
+            return Ok(value.stamp() == ty.0 && value.changed().is_empty() && !matches!(types[ty], Type::Tuple(_)));
+        }
+        match (&types[ty], value.view()) {
+            (&Type::Array(item_type), View::Array(items)) => {
+                let tags = self.plan(types, item_type).tags;
+                for (done, item) in items.iter().enumerate() {
+                    if !has_tag(tags, item) && !self.passes_quickly(types, item, item_type, depth)? {
+                        return heap::work(done).map(|()| false);
+                    }
+                }
+                heap::work(items.len())?;
+            }
+            (Type::Record(fields), View::Object(object)) if let Some((shape, values)) = object.as_record() => {
+                for check in &*self.field_checks(types, ty, fields, shape) {
+                    let Some(field) = values.get(check.position) else { return Ok(false) };
+                    if !has_tag(check.tags, field) && !self.passes_quickly(types, field, check.ty, depth)? {
+                        return Ok(false);
+                    }
+                }
+            }
+            _ => return Ok(false),
+        }
+        value.set_stamp(ty.0, 0..0);
+        Ok(true)
+    }
+
+    #[inline(always)]
+    fn field_checks(&mut self, types: &Types, ty: TypeId, fields: &[Field], shape: Shape) -> Rc<[FieldCheck]> {
+        match &self.plan(types, ty).layout {
+            Some((known, checks)) if *known == shape => checks.clone(),
+            _ => self.lay_out(types, ty, fields, shape),
+        }
+    }
+
+    #[cold]
+    fn lay_out(&mut self, types: &Types, ty: TypeId, fields: &[Field], shape: Shape) -> Rc<[FieldCheck]> {
+        let check = |field: &Field| {
+            let position = shape.position(field.key.as_ref().into()).or((!field.optional).then_some(usize::MAX))?;
+            let tags = self.plan(types, field.ty).tags | u16::from(field.optional) << tag::NULL;
+            Some(FieldCheck { position, tags, ty: field.ty })
+        };
+        let checks = fields.iter().filter_map(check).collect();
+        self.plan(types, ty).layout.insert((shape, checks)).1.clone()
     }
 
     fn walk<'a>(
@@ -212,19 +287,9 @@ impl Checker {
         else {
             return false;
         };
-        if self.plan(types, ty).layout.as_ref().is_none_or(|(known, _)| *known != shape) {
-            let positions =
-                fields.iter().map(|field| shape.position(field.key.as_ref().into()).map(|at| at as u8)).collect();
-            fields.iter().for_each(|field| _ = self.plan(types, field.ty));
-            self.plan(types, ty).layout = Some((shape, positions));
-        }
-        let plan = |ty: TypeId| self.plans[ty.0 as usize].as_ref();
-        let positions = plan(ty).and_then(|plan| plan.layout.as_ref()).map_or(&[][..], |(_, positions)| positions);
-        fields.iter().zip(positions).all(|(field, position)| match position.map(|at| &values[usize::from(at)]) {
-            Some(child) => {
-                plan(field.ty).is_some_and(|plan| plan.passes_at_a_glance(child)) || (field.optional && child.is_null())
-            }
-            None => field.optional,
+        self.field_checks(types, ty, fields, shape).iter().all(|check| {
+            let passes = |field| has_tag(check.tags, field) || self.plan(types, check.ty).passes_at_a_glance(field);
+            values.get(check.position).is_some_and(passes)
         })
     }
 

@@ -142,14 +142,16 @@ pub fn hot_program(dice: &mut Dice) -> String {
         }
         let result = writer.dice.pick(&["#V", "#I", "#A", "r", "[n, xs]", "{left: v, s: s}"]);
         body.push(json!({"op": "return", "value": writer.value(result)}));
-        let params = Vec::from_iter(["depth".to_owned()].into_iter().chain(NAMES.map(|(name, ..)| format!("{name}_given"))));
+        let params =
+            Vec::from_iter(["depth".to_owned()].into_iter().chain(NAMES.map(|(name, ..)| format!("{name}_given"))));
         lines.push(json!({"op": "def", "name": name, "params": params, "@hint": {"intent": "Any."}, "body": body}));
         writer.calls.push(call(writer.dice.pick(&["0", "2", "9"])));
     }
     lines.extend(writer.names(|_, value| value));
     lines.push(json!({"op": "let", "name": "log", "value": [], "mut": true}));
     let failed = [json!({"op": "let", "name": "log", "value": "${push(log, [pass, e.Error.Message])}"})];
-    let mut body = vec![json!({"op": "let", "name": "n", "value": writer.dice.pick(&["$pass", "$n + pass", "$pass - 5"])})];
+    let mut body =
+        vec![json!({"op": "let", "name": "n", "value": writer.dice.pick(&["$pass", "$n + pass", "$pass - 5"])})];
     writer.in_loop = true;
     for _ in 0..1 + writer.dice.below(4) {
         body.push(json!({"op": "try", "body": writer.block(2), "catch": "e", "handler": failed}));

@@ -14,7 +14,9 @@ use crate::virtual_time::{Mode, NO_PROVIDER, Observed, simulate};
 pub(super) fn run_every_way(text: &str, program: &Arc<Program>) -> Observed {
     let run = |mode| simulate(program, &Json::null(), LIMITS, NO_PROVIDER, mode);
     let plain = run(Mode::Plain);
-    for mode in [Mode::NoShortcuts, Mode::RestoredEvery(1 + plain.steps / 24)].into_iter().filter(|_| !used_up_memory(&plain)) {
+    for mode in
+        [Mode::NoShortcuts, Mode::RestoredEvery(1 + plain.steps / 24)].into_iter().filter(|_| !used_up_memory(&plain))
+    {
         assert_eq!(plain, run(mode), "{mode:?} differs on\n{text}");
     }
     plain

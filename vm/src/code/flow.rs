@@ -9,12 +9,19 @@ impl Code {
     /// Visits what an instruction reads, the registers that it updates included.
     #[inline(always)]
     pub(crate) fn for_each_source(&self, mut instruction: Instruction, mut visit: impl FnMut(Src)) {
-        instruction.for_each_operand(|operand| match operand {
-            Operand::Read(src) => visit(*src),
-            Operand::ReadAll(list) => self.runs.list(*list).iter().copied().for_each(&mut visit),
-            Operand::Update(reg) => visit((*reg).into()),
-            _ => {}
-        });
+        instruction.for_each_operand(
+            #[inline(always)]
+            |operand| match operand {
+                Operand::Read(src) => visit(*src),
+                Operand::ReadAll(list) => {
+                    for &src in self.runs.list(*list) {
+                        visit(src);
+                    }
+                }
+                Operand::Update(reg) => visit((*reg).into()),
+                _ => {}
+            },
+        );
     }
 
     pub(crate) fn jump_targets(&self, pc: usize) -> SmallVec<[usize; 2]> {

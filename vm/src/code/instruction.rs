@@ -47,7 +47,7 @@ macro_rules! instructions {
                 }
             }
 
-            #[inline]
+            #[inline(always)]
             pub fn for_each_operand(&mut self, mut visit: impl FnMut(Operand)) {
                 match self {
                     $(Instruction::$name { $($field),* } => { $(visit(Operand::$role($field));)* })*

@@ -12,7 +12,7 @@ use crate::frame::Frame;
 use crate::methods::PureMethod;
 use crate::methods::pure::{Args, check_range, sort_by_keys};
 use crate::ops::{self, Arithmetic, Comparison};
-use crate::text::{described, push_text, text_of};
+use crate::text::{described, push_text, short_int_text, text_of};
 use crate::types::TypeId;
 use crate::value::{Array, ObjectMut, TextBuf, Value, heap};
 
@@ -175,9 +175,18 @@ fn new_object(frame: &mut Frame, entries: &[Src]) -> Result<Value> {
 /// Appends to the first part in place if it is a long string's last use, as in `text = "${text}more"`.
 #[inline]
 pub(super) fn template(frame: &mut Frame, parts: &[Src]) -> Result<Value> {
+    let short = |part: &Value| part.as_int().map_or_else(|| Value::EMPTY_TEXT.join_short(part), short_int_text);
+    let (mut start, mut parts) = (Value::EMPTY_TEXT, parts);
+    while let Some(longer) = parts.first().and_then(|&part| start.join_short(&short(frame.get(part))?)) {
+        (start, parts) = (longer, &parts[1..]);
+    }
+    if parts.is_empty() {
+        return Ok(start);
+    }
     let grows = |first: &&Src| first.is_last() && frame.get(**first).as_str().is_some_and(|text| text.len() > 64);
-    let grown = parts.first().filter(grows);
+    let grown = parts.first().filter(grows).filter(|_| start.is(&Value::EMPTY_TEXT));
     let mut text = TextBuf::new()?;
+    text.push_string(&start)?;
     for &part in &parts[usize::from(grown.is_some())..] {
         push_text(&mut text, frame.get(part))?;
     }

@@ -39,7 +39,7 @@ use crate::{NativeWork, Program, Tier};
 pub(crate) struct Native {
     /// `None` if everything is interpreted.
     policy: Option<Policy>,
-    samples: u32,
+    warmth: u32,
     /// The instructions that are still to be watched.
     watch: u32,
     tiering: Option<Box<Tiering>>,
@@ -47,7 +47,7 @@ pub(crate) struct Native {
 
 impl Native {
     fn new(policy: Option<Policy>) -> Native {
-        Native { policy, samples: 0, watch: policy.map_or(0, |policy| policy.first_watch), tiering: None }
+        Native { policy, warmth: 0, watch: policy.map_or(0, |policy| policy.first_watch), tiering: None }
     }
 
     pub fn stressed(fail_every: Option<u32>) -> Native {
@@ -107,12 +107,14 @@ struct Tiering {
 impl Machine {
     /// To be called at a safepoint, each time the interpreter has refuelled.
     pub(crate) fn sample(&mut self, program: &Program) -> Result<Option<Stop>> {
-        self.native.samples = self.native.samples.saturating_add(1);
-        if self.native.policy.is_none_or(|policy| self.native.samples <= policy.warm_up) {
+        let Some(policy) = self.native.policy else { return Ok(None) };
+        let weight = policy::weight_of_sample(&program.code, self.thread.pc);
+        self.native.warmth = self.native.warmth.saturating_add(weight);
+        if self.native.warmth <= policy.warm_up {
             return Ok(None);
         }
         self.with_tiering(program, |tiering, machine| {
-            tiering.sample(machine, &program.code);
+            tiering.sample(machine, &program.code, weight);
             tiering.run(machine, program)
         })
     }
@@ -189,7 +191,7 @@ impl Tiering {
         }
     }
 
-    fn sample(&mut self, machine: &mut Machine, code: &Code) {
+    fn sample(&mut self, machine: &mut Machine, code: &Code, weight: u32) {
         let sampled = self.starts.entry(machine.thread.pc).or_default();
         sampled.samples = sampled.samples.wrapping_add(1);
         let mut is_worth_watching =
@@ -197,8 +199,8 @@ impl Tiering {
         if let Some(pc) = self.outermost_recurring(machine, code) {
             let size = self.profile.size(self.root_at(code, pc).span(code));
             let start = self.starts.entry(pc).or_default();
-            start.heat += 1;
-            is_worth_watching = start.heat < self.policy.samples_before_compiling(size);
+            start.heat += weight;
+            is_worth_watching = start.heat < self.policy.heat_before_compiling(size);
             if !is_worth_watching {
                 self.set_entrance(machine, pc, Entrance::Due(None));
             }

@@ -1,11 +1,11 @@
 //! When to watch, compile, compile again and give up. None of it changes what a run does.
 
 use crate::Tier;
+use crate::code::Code;
 
 #[derive(Clone, Copy)]
 pub struct Policy {
-    /// Samples to let pass first, which keeps short programs from paying for anything. One is taken each time the
-    /// interpreter's fuel runs out, about every 50 microseconds.
+    /// The weight of samples to let pass first, which keeps short programs from paying for anything.
     pub warm_up: u32,
     /// Instructions to watch from the start of the run.
     pub first_watch: u32,
@@ -15,6 +15,13 @@ pub struct Policy {
     pub patience: u32,
     /// Makes guards fail for no reason, to test their exits.
     pub fail_every: Option<u32>,
+}
+
+/// A sample is taken each time the interpreter's fuel runs out. Its weight stands for the time since the last: the
+/// instructions from here to the next step, each of which ran some 4,000 times, in about 5 microseconds.
+pub fn weight_of_sample(code: &Code, pc: usize) -> u32 {
+    let ends_pass = |&at: &usize| code.jump_targets(at).iter().any(|&to| to <= pc) || code.successors(at).is_empty();
+    1 + (pc..code.instructions.len()).take(48).take_while(|at| !ends_pass(at)).count().max(5) as u32
 }
 
 /// Instructions to watch after a sample.
@@ -41,7 +48,7 @@ pub const MAX_GENERATION: u32 = 12;
 
 impl Policy {
     pub const AUTO: Policy =
-        Policy { warm_up: 24, first_watch: 0, eager_after: u32::MAX, patience: 24, fail_every: None };
+        Policy { warm_up: 400, first_watch: 0, eager_after: u32::MAX, patience: 24, fail_every: None };
 
     pub fn of(tier: Tier) -> Option<Policy> {
         match tier {
@@ -56,8 +63,8 @@ impl Policy {
     }
 
     /// Compiling waits until the interpreter has spent a fair part of what it will cost.
-    pub fn samples_before_compiling(&self, size: usize) -> u32 {
-        6 + size as u32 / 16
+    pub fn heat_before_compiling(&self, size: usize) -> u32 {
+        80 + size as u32
     }
 
     pub fn misses_before_recompiling(&self, size: usize, generation: u32) -> u32 {

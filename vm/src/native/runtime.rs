@@ -6,12 +6,13 @@ use std::panic::{self, AssertUnwindSafe};
 use std::{ptr, slice};
 
 use super::exit::{Cause, Departure, Exit, LEFT, Progress, Saved, Spot};
-use crate::code::{Code, Instruction, Reg};
+use crate::code::{Code, Instruction, Reg, Source};
 use crate::conform::Checker;
 use crate::fault::Kind;
 use crate::frame::Frame;
 use crate::interpreter::{Flow, compute};
 use crate::machine::Machine;
+use crate::text::short_int_text;
 use crate::value::heap::{self, Heap};
 use crate::value::{Key, Value, tag};
 
@@ -24,6 +25,8 @@ pub struct Context {
     pub jumped_to: u64,
     /// Guards left to pass before a test makes one fail.
     pub countdown: i64,
+    /// Where `write_int_text` writes.
+    pub text: [u64; 2],
     pub departure: Departure,
     pub panic: Option<Box<dyn Any + Send>>,
     code: *const Code,
@@ -41,6 +44,7 @@ impl Context {
             scratch: Box::into_raw(std::iter::repeat_with(|| MaybeUninit::new(Value::NULL)).take(registers).collect()),
             jumped_to: NO_JUMP,
             countdown: 0,
+            text: [0; 2],
             departure: Departure::default(),
             panic: None,
             code,
@@ -94,7 +98,7 @@ pub fn helper_for(instruction: Instruction) -> Helper {
         };
     }
     use Instruction::*;
-    specialised!(Pure { spread: false, .. }, Template { .. }, Arithmetic { .. }, Store { .. }, _)
+    specialised!(Pure { spread: false, .. }, Template { .. }, Arithmetic { .. }, Store { .. }, ExpectType { .. }, _)
 }
 
 /// # Safety
@@ -102,36 +106,46 @@ pub fn helper_for(instruction: Instruction) -> Helper {
 #[inline(always)]
 unsafe fn perform(context: &mut Context, pc: usize, fuel: i64, is_expected: impl Fn(Instruction) -> bool) -> i64 {
     // SAFETY: the caller vouches for all of it. Stale registers are neither read nor dropped.
-    unsafe {
-        let (code, heap) = (&*context.code, context.heap);
-        let instruction = *code.instructions.get_unchecked(pc);
-        std::hint::assert_unchecked(is_expected(instruction));
-        let (scratch, constants) = (context.scratch, &*context.constants);
-        let frame = || Frame { registers: slice::from_raw_parts_mut(scratch.cast(), scratch.len()), constants };
-        heap.fuel.set(fuel);
-        // A panic cannot pass through native code, so it waits on this side.
-        let outcome =
-            panic::catch_unwind(AssertUnwindSafe(|| compute(frame(), code, &mut *context.checker, instruction)));
-        let flow = match outcome {
-            Ok(Ok(flow)) => flow,
-            Ok(Err(fault)) => {
-                context.departure.fault = Some(fault);
-                return -1;
+    let outcome = panic::catch_unwind(AssertUnwindSafe(
+        #[inline(always)]
+        || unsafe {
+            let (code, heap, scratch) = (&*context.code, context.heap, context.scratch);
+            let instruction = *code.instructions.get_unchecked(pc);
+            std::hint::assert_unchecked(is_expected(instruction));
+            let constants = &*context.constants;
+            let frame = || Frame { registers: slice::from_raw_parts_mut(scratch.cast(), scratch.len()), constants };
+            heap.fuel.set(fuel);
+            let flow = compute(frame(), code, &mut *context.checker, instruction)?;
+            code.for_each_source(
+                instruction,
+                #[inline(always)]
+                |src| {
+                    if let Source::Last(reg) = src.source()
+                        && let value = &mut *scratch.cast::<Value>().add(reg.index())
+                        && value.is_counted()
+                    {
+                        *value = Value::NULL;
+                    }
+                },
+            );
+            match flow {
+                Flow::Set(dst, value) => scratch.cast::<Value>().add(dst.index()).write(value),
+                Flow::Jump(to) => context.jumped_to = to.index() as u64,
+                _ => context.jumped_to = NO_JUMP,
             }
-            Err(payload) => {
-                (context.panic, context.departure.fault) = (Some(payload), Some(Kind::InternalError.fault("a panic")));
-                return -1;
-            }
-        };
-        code.for_each_source(instruction, |src| frame().release(src));
-        match flow {
-            Flow::Set(dst, value) => scratch.cast::<Value>().add(dst.index()).write(value),
-            Flow::Jump(to) => context.jumped_to = to.index() as u64,
-            _ => context.jumped_to = NO_JUMP,
-        }
-        heap.run_dry_if_overdue();
-        heap.fuel.get()
-    }
+            heap.run_dry_if_overdue();
+            Ok(heap.fuel.get())
+        },
+    ));
+    // A panic cannot pass through native code, so it waits on this side.
+    let outcome = outcome.unwrap_or_else(|payload| {
+        context.panic = Some(payload);
+        Err(Kind::InternalError.fault("a built-in method panicked"))
+    });
+    outcome.unwrap_or_else(|fault| {
+        context.departure.fault = Some(fault);
+        -1
+    })
 }
 
 /// Hands the frames of one unit back.
@@ -216,6 +230,15 @@ pub unsafe extern "C" fn find_short_in_table(bits: u64, key_head: u64, key_bits:
         let table = ManuallyDrop::new(Value::from_raw(tag::TABLE, bits));
         table.as_object().unwrap_unchecked().get(Key::Short(key_head, key_bits)).map_or(ptr::null(), ptr::from_ref)
     }
+}
+
+/// Writes the text of an int that `short_int_text` covers.
+///
+/// # Safety
+/// There is room for a value.
+pub unsafe extern "C" fn write_int_text(int: i64, out: *mut Value) {
+    // SAFETY: the caller vouches for the room.
+    unsafe { out.write(short_int_text(int).unwrap_or_default()) };
 }
 
 /// A function of floats whose result is not finite exactly where its method fails.

@@ -96,3 +96,13 @@ fn depth_and_sharing_are_harmless() {
         assert!(preview(&doubled).len() < 100);
     });
 }
+
+#[test]
+fn short_ints_have_their_usual_digits() {
+    let around_powers = (0..=15).flat_map(|power| [-1, 0, 1, 7].map(|near| 10i64.pow(power) + near));
+    let scattered = (0..200_000i64).map(|n| n * n * n % 10i64.pow(1 + n as u32 % 15));
+    for int in around_powers.chain(scattered).chain([-1, i64::MIN, i64::MAX]) {
+        let expected = (0..10i64.pow(15)).contains(&int).then(|| int.to_string());
+        assert_eq!(super::short_int_text(int).as_ref().and_then(|text| text.as_str()), expected.as_deref());
+    }
+}

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::number::{float_text, push_big, push_float};
+use super::number::{float_text, push_big, push_float, short_int_text};
 use crate::fault::{Fault, Result};
 use crate::value::heap::{self, Reservation};
 use crate::value::{Children, MAX_TEXT_BYTES, TextBuf, Value, View};
@@ -25,7 +25,7 @@ pub(crate) fn push_text(out: &mut TextBuf, value: &Value) -> Result<()> {
 
 #[inline(always)]
 fn int_text(int: i64) -> Result<Value> {
-    Value::text(itoa::Buffer::new().format(int))
+    short_int_text(int).map_or_else(|| Value::text(itoa::Buffer::new().format(int)), Ok)
 }
 
 /// What `str(x)` gives.

@@ -7,7 +7,7 @@
 //!
 //! A large array can drop items from its front by moving `items`, which makes it a queue as well as a stack.
 
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::ptr::{self, NonNull};
 use std::slice;
 
@@ -32,10 +32,15 @@ pub(super) struct Block {
 #[repr(C)]
 pub(super) struct LargeBlock {
     block: Block,
-    /// Dropped items between the start of the buffer and `items`.
+    /// Dropped or unused items between the start of the buffer and `items`.
     skipped: usize,
     pub changes: Changes,
 }
+
+/// Allocators lay buffers of these capacities a round number of bytes apart, so that the same column of many rows would
+/// share a few cache lines' places. Each starts a varying number of items into its buffer instead.
+const STAGGERED: Range<usize> = 256..16_384;
+const MAX_STAGGER: usize = 60;
 
 const ITEM: usize = size_of::<Value>();
 
@@ -167,12 +172,16 @@ impl Array {
     fn large(capacity: usize) -> Result<Array> {
         room_for_items(capacity)?;
         let heap = heap::current();
-        let items = heap.allocate(capacity * ITEM)?;
+        let spare = if STAGGERED.contains(&capacity) { MAX_STAGGER } else { 0 };
+        let size = (capacity + spare) * ITEM;
+        let buffer = heap.allocate(size)?;
+        let skipped = (buffer.addr().wrapping_mul(0x9E37_79B9) >> 24) & spare;
         // SAFETY: both blocks are fresh and of the sizes written to or handed back.
         unsafe {
-            let large = heap.allocate(size_of::<LargeBlock>()).inspect_err(|_| heap.free(items, capacity * ITEM))?;
-            let block = Block { header: Header::NEW, items: items.cast(), len: 0, capacity: capacity as u32 };
-            large.cast::<LargeBlock>().write(LargeBlock { block, skipped: 0, changes: Changes::default() });
+            let large = heap.allocate(size_of::<LargeBlock>()).inspect_err(|_| heap.free(buffer, size))?;
+            let (items, capacity) = (buffer.cast::<Value>().add(skipped), (capacity + spare - skipped) as u32);
+            let block = Block { header: Header::NEW, items, len: 0, capacity };
+            large.cast::<LargeBlock>().write(LargeBlock { block, skipped, changes: Changes::default() });
             Ok(Array(Value::owning(tag::ARRAY, large)))
         }
     }
@@ -266,7 +275,8 @@ impl Array {
         let heap = heap::current();
         // SAFETY: the items move once, and the block or buffer that held them is handed back with its own size.
         unsafe {
-            if let Some(large) = self.0.large().filter(|&large| (*large).skipped == 0) {
+            if let Some(large) = self.0.large().filter(|&large| (*large).skipped == 0 && !STAGGERED.contains(&capacity))
+            {
                 let block = &mut (*large).block;
                 block.items = heap.resize(block.items.cast(), block.capacity as usize * ITEM, capacity * ITEM)?.cast();
                 block.capacity = capacity as u32;

@@ -34,6 +34,7 @@ pub const TABLE_CHANGES: i32 = offset_of!(TableBlock, changes) as i32;
 
 pub const TEXT_CHARS: i32 = STAMP;
 pub const TEXT_LEN: i32 = offset_of!(string::Block, len) as i32;
+pub const TEXT_CAPACITY: i32 = offset_of!(string::Block, capacity) as i32;
 pub const TEXT_BYTES: i32 = size_of::<string::Block>() as i32;
 
 pub fn record_size(shape: Shape) -> usize {

@@ -22,7 +22,7 @@ const LANDMARK_GAP: usize = 32;
 pub(super) struct Block {
     header: Header,
     pub len: u32,
-    capacity: u32,
+    pub capacity: u32,
     landmarks: Option<Box<Landmarks>>,
 }
 
@@ -106,6 +106,13 @@ impl Value {
             return Value::from_words(tag::SHORT | 1 << 4 | u64::from(c) << 8, 0);
         }
         Value::from_packed(pack(c.encode_utf8(&mut [0; 4]).as_bytes()))
+    }
+
+    /// From up to 15 bytes, the first of them lowest, with zeros above. Only the low seven bits of each count.
+    #[inline(always)]
+    pub fn short_ascii(bytes: u128, len: u32) -> Value {
+        const LOW_BITS: u128 = u128::from_le_bytes([0x7F; 16]);
+        Value::from_packed((bytes & LOW_BITS) << 8 | u128::from(len & 15) << 4 | u128::from(tag::SHORT))
     }
 
     /// The string may be short for a moment, if the caller is about to lengthen it.
@@ -254,7 +261,8 @@ impl Value {
         let copies = self.tag() == tag::SHORT || self.is_shared();
         heap::work_on_text(if copies { len } else { more.len() })?;
         if copies {
-            *self = Value::long_text(text, len)?;
+            // A string that has just outgrown its value is likely to grow on.
+            *self = Value::long_text(text, if old <= MAX_SHORT && len < 4 * MAX_SHORT { len + 16 } else { len })?;
         }
         let mut block = self.block::<Block>();
         // SAFETY: the string is long and unshared by now, so `more` does not point into it, and it may move.
@@ -262,7 +270,7 @@ impl Value {
             let capacity = (*block).capacity as usize;
             if len > capacity {
                 room_for_text(len)?;
-                let grown = len.max(old + old / 2).min(MAX_TEXT_BYTES).next_multiple_of(8);
+                let grown = len.max(old + old / 2 + 16).min(MAX_TEXT_BYTES).next_multiple_of(8);
                 block = heap::current().resize(block.cast(), BLOCK + capacity, BLOCK + grown)?.cast();
                 (*block).capacity = grown as u32;
                 self.bits = block.expose_provenance() as u64;

@@ -183,7 +183,7 @@ impl Translator<'_, '_> {
             Some(child) => self.narrow(child, kind),
             None => self.load(place.address, place.offset, kind, hold),
         };
-        self.state.learn(fact, child);
+        self.state.learn(fact, Val { hold: Hold::Owned, ..child });
         Val { hold, ..child }
     }
 

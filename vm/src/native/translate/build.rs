@@ -4,7 +4,7 @@ use cranelift_codegen::ir::types::I64;
 
 use super::Translator;
 use super::access::{Place, shape_of};
-use super::ir::Word;
+use super::ir::{Ir, Word};
 use super::state::{Fact, Val};
 use crate::code::{Reg, Src};
 use crate::native::exit::Cause;
@@ -14,6 +14,22 @@ use crate::value::{Shape, heap};
 
 /// An array that starts out empty is about to be filled.
 const ROOM_IN_AN_EMPTY_ARRAY: usize = 4;
+
+fn count_blocks(ir: &mut Ir, live_blocks: Option<u64>, change: i64) {
+    if let Some(live_blocks) = live_blocks {
+        let live = ir.load(I64, live_blocks, 0);
+        let live = ir.add(live, change);
+        ir.store(live, live_blocks, 0);
+    }
+}
+
+/// `Heap::free`, for a small block.
+pub fn free(ir: &mut Ir, allocator: Allocator, block: Word) {
+    let following = ir.load(I64, allocator.free_list, 0);
+    ir.store(following, block, 0);
+    ir.store(block, allocator.free_list, 0);
+    count_blocks(ir, allocator.live_blocks, -1);
+}
 
 impl Translator<'_, '_> {
     /// `Heap::allocate_quickly`, and the header. The interpreter gets the next chunk when this one is used up.
@@ -44,11 +60,7 @@ impl Translator<'_, '_> {
 
         self.ir.enter(done);
         let block = Word::Ssa(self.ir.param(done, I64));
-        if let Some(live_blocks) = live_blocks {
-            let live = self.ir.load(I64, live_blocks, 0);
-            let live = self.ir.add(live, 1u64);
-            self.ir.store(live, live_blocks, 0);
-        }
+        count_blocks(&mut self.ir, live_blocks, 1);
         self.ir.store(layout::FRESH, block, 0);
         block
     }

@@ -114,7 +114,7 @@ impl Translator<'_, '_> {
         }
         let address = self.ir.load(I64, Word::address(self.run.units.0[callee].address.as_ptr()), 0);
         let results = self.ir.call(NATIVE, address, &words, &RESULTS);
-        self.state.facts.clear();
+        self.state.forget_headers();
         self.state.fuel = results[2].into();
         Val::of(Kind::ANY, results[0].into(), results[1].into(), Hold::Owned)
     }

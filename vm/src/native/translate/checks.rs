@@ -38,8 +38,7 @@ impl Translator<'_, '_> {
                 t.guard(suits);
                 t.state.learn(Fact::Len(array.bits), Val::int((length as u64).into(), len.bounds));
             }
-            t.release_operands();
-            t.next();
+            t.done();
         });
     }
 
@@ -101,8 +100,7 @@ impl Translator<'_, '_> {
                     t.stamp_flat(record, ty, &fields);
                 }
             }
-            t.release_operands();
-            t.next();
+            t.done();
         });
     }
 

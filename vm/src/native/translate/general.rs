@@ -37,14 +37,17 @@ impl Translator<'_, '_> {
         let (scratch, jumped_to) =
             unsafe { ((*self.run.context).scratch_address(), &raw const (*self.run.context).jumped_to) };
         let scratch = Word::Ssa(self.ir.int(scratch));
-        read.into_iter().for_each(|reg| self.write(self.get(reg.into()), scratch, offset(reg)));
+        for reg in read {
+            let val = self.get(reg.into());
+            self.ir.store_pair([val.head, val.bits], scratch, offset(reg));
+        }
         given.into_iter().for_each(|reg| _ = self.state.remove(self.var(reg)));
 
         let args =
             [Word::address(self.run.context), (self.pc as u64).into(), self.state.fuel].map(|arg| self.ir.int(arg));
         let helper = Word::address(helper_for(instruction) as *const ());
         self.state.fuel = self.ir.call(self.run.host_convention, helper, &args, &[I64])[0].into();
-        self.state.facts.clear();
+        self.state.forget_headers();
         let exit = self.new_exit(Done::Computed);
         self.state.checkpoint = Some((exit, 0));
         let has_succeeded = self.ir.is_not_negative(self.state.fuel);

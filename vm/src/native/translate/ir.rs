@@ -2,7 +2,7 @@
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
-use cranelift_codegen::ir::types::{F64, I64};
+use cranelift_codegen::ir::types::{F64, I64, I64X2};
 use cranelift_codegen::ir::{
     AbiParam, Block, BlockArg, Function, InsertBuilder, InstBuilder, InstructionData, JumpTableData, MemFlagsData,
     Signature, Type, Value, ValueDef,
@@ -159,6 +159,22 @@ impl<'f> Ir<'f> {
         }
     }
 
+    /// As `when`, with code for both outcomes.
+    pub fn either(&mut self, condition: Word, then: impl FnOnce(&mut Self), otherwise: impl FnOnce(&mut Self)) {
+        if let Word::Known(holds) = condition {
+            return if holds != 0 { then(self) } else { otherwise(self) };
+        }
+        let [first, second, after] = [(); 3].map(|()| self.sibling());
+        self.fork(condition, first, second);
+        self.enter(first);
+        then(self);
+        self.jump(after, &[]);
+        self.enter(second);
+        otherwise(self);
+        self.jump(after, &[]);
+        self.enter(after);
+    }
+
     pub fn call(
         &mut self,
         convention: CallConv,
@@ -216,6 +232,19 @@ impl<'f> Ir<'f> {
     pub fn store(&mut self, word: impl Into<Word>, base: impl Into<Word>, offset: i32) {
         let (value, base) = (self.value(word.into()), self.int(base));
         self.ins().store(MemFlagsData::trusted(), value, base, offset);
+    }
+
+    /// One store of two words, which a load of either or both can then take straight from the store buffer.
+    pub fn store_pair(&mut self, [low, high]: [Word; 2], base: Word, offset: i32) {
+        let (low, high, base) = (self.int(low), self.int(high), self.int(base));
+        let pair = self.ins().scalar_to_vector(I64X2, low);
+        let pair = self.ins().insertlane(pair, high, 1);
+        self.ins().store(MemFlagsData::new().with_notrap(), pair, base, offset);
+    }
+
+    pub fn store_unaligned(&mut self, word: Word, base: Word, offset: i32) {
+        let (value, base) = (self.int(word), self.int(base));
+        self.ins().store(MemFlagsData::new().with_notrap(), value, base, offset);
     }
 
     pub fn store_half(&mut self, word: impl Into<Word>, base: Word, offset: i32) {
@@ -287,7 +316,11 @@ impl<'f> Ir<'f> {
             Some(InstructionData::FloatCompare { args: [a, b], cond, .. }) => {
                 self.ins().fcmp(cond.complement(), a, b).into()
             }
-            _ => self.equal(condition, 0u64),
+            _ => {
+                let ty = dfg.value_type(value);
+                let zero = self.ins().iconst(ty, 0);
+                self.ins().icmp(IntCC::Equal, value, zero).into()
+            }
         }
     }
 

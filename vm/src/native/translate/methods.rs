@@ -36,6 +36,7 @@ impl Translator<'_, '_> {
             ("len", &[x]) => self.by_tag(dst, x, tags::STRING | tags::ARRAY | tags::OBJECT, |t, x| {
                 if x.is(tags::STRING) { t.text_len(x) } else { t.len(x) }
             }),
+            ("str", &[x]) => self.text_of(dst, x),
             ("ord", &[text]) => self.by_tag(dst, text, tags::SHORT, |t, _| t.ord(text)),
             ("chr", &[code]) => self.by_tag(dst, code, tags::INT, |t, _| t.chr(code)),
             ("abs", &[x]) => self.by_tag(dst, x, tags::NUMBER, Self::abs),

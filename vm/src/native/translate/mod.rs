@@ -7,7 +7,7 @@
 //! - All its guards come before it changes a register or memory. A failed guard goes on to the next case, then to the
 //!   general path if the site needs it, and otherwise leaves for the interpreter.
 //! - It takes the same steps as the general path, and leaves the same counts and stamps wherever they could be seen.
-//! - It ends by going to a successor: `next`, `finish`, `branch` or `goto`.
+//! - It ends by going to a successor: `done`, `finish`, `branch` or `goto`.
 
 mod access;
 mod build;
@@ -19,8 +19,10 @@ mod flow;
 mod general;
 mod ir;
 mod loops;
+mod meetings;
 mod methods;
 mod numbers;
+mod order;
 mod ownership;
 mod roots;
 mod state;
@@ -44,8 +46,9 @@ use crate::code::{Code, Instruction, Reg, Src};
 use crate::conform::Checker;
 use crate::value::Value;
 use exits::PendingExit;
-use flow::{Lessons, Scope};
+use flow::Scope;
 use ir::Ir;
+use meetings::Lessons;
 use state::{State, Val};
 
 /// A unit that takes more walks or more IR than this is made to leave at once instead.

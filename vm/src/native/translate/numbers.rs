@@ -37,8 +37,8 @@ impl Translator<'_, '_> {
     pub(super) fn arithmetic(&mut self, op: Arithmetic, dst: Reg, a: Src, b: Src) {
         let is_floored = matches!(op, Arithmetic::FloorDiv | Arithmetic::Mod);
         let (left, right) = (self.likely(a), self.likely(b));
-        if op == Arithmetic::Add && left.may_be(tags::SHORT) && right.may_be(tags::SHORT) {
-            return self.join_short(dst, a, b);
+        if op == Arithmetic::Add && right.may_be(tags::SHORT) {
+            return self.concatenate(dst, a, b);
         }
         let mut pairs = self.number_pairs(a, b);
         let count = pairs.len();

@@ -4,15 +4,18 @@
 //! is owed. Values never change while they are shared, so only the lender can free the part or see its count. The debt
 //! is settled just before the lender is changed or given up, and is cancelled if the borrower dies first.
 
-use cranelift_codegen::ir::types::I32;
+use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{InstBuilder, Value};
 
 use super::Translator;
+use super::access::{Place, shape_of};
+use super::build::free;
 use super::ir::{Ir, Word};
 use super::state::{Fact, Hold, Val, Var};
 use crate::code::{MAX_SOURCES, Reg, Src};
 use crate::native::kind::{Kind, tags};
-use crate::value::{destroy, layout, tag};
+use crate::value::layout::{self, Allocator};
+use crate::value::{destroy, heap, tag};
 
 impl Translator<'_, '_> {
     /// How a copy or a part of this source is held.
@@ -80,6 +83,12 @@ impl Translator<'_, '_> {
         });
     }
 
+    /// Ends an instruction that has no result.
+    pub(super) fn done(&mut self) {
+        self.release_operands();
+        self.next();
+    }
+
     /// Ends an instruction whose result may be lent by one of its operands.
     pub(super) fn finish(&mut self, dst: Reg, result: Val) {
         let meanwhile = self.var(Reg::new(MAX_SOURCES));
@@ -105,18 +114,49 @@ impl Translator<'_, '_> {
     }
 
     pub(super) fn release(&mut self, val: Val) {
-        if val.may_be(tags::COUNTED) {
-            self.commit();
-            let (is_counted, convention) = (self.is_counted(val), self.run.host_convention);
-            self.ir.when(is_counted, false, |ir| {
-                let count = change_count(ir, val, -1);
-                let is_garbage = ir.equal(count, 0u64);
-                ir.when(is_garbage, true, |ir| {
-                    let words = [ir.int(val.head), ir.int(val.bits)];
-                    ir.call(convention, Word::address(destroy as *const ()), &words, &[]);
-                });
-            });
+        if !val.may_be(tags::COUNTED) {
+            return;
         }
+        self.commit();
+        let (is_counted, convention) = (self.is_counted(val), self.run.host_convention);
+        let is_unshared = self.state.recall(Fact::Unshared(val.bits)).is_some();
+        let leaf = self.as_leaf(val);
+        let destroy = |ir: &mut Ir| {
+            let words = [ir.int(val.head), ir.int(val.bits)];
+            ir.call(convention, Word::address(destroy as *const ()), &words, &[]);
+        };
+        self.ir.when(is_counted, false, |ir| {
+            let is_garbage = if is_unshared {
+                true.into()
+            } else {
+                let count = change_count(ir, val, -1);
+                ir.not(count.into())
+            };
+            ir.when(is_garbage, leaf.is_none(), |ir| {
+                let Some((allocator, unknown_heads)) = leaf else { return destroy(ir) };
+                let heads = unknown_heads.into_iter().fold(Word::Known(0), |heads, offset| {
+                    let head = ir.load(I64, val.bits, offset);
+                    ir.or(heads, head)
+                });
+                let holds_blocks = ir.and(heads, tag::COUNTED);
+                ir.either(holds_blocks, destroy, |ir| free(ir, allocator, val.bits));
+            });
+        });
+    }
+
+    /// For a small record that may hold no other block: its allocator, and where the heads lie that would say.
+    fn as_leaf(&self, val: Val) -> Option<(Allocator, Vec<i32>)> {
+        let shape = shape_of(val.kind().head.filter(|_| val.is(tags::RECORD))?);
+        let mut unknown = Vec::new();
+        for Place { address, offset, .. } in (0..shape.len()).map(|position| Place::field(val, position)) {
+            match self.state.recall(Fact::Content(address, offset)) {
+                Some(field) if field.is(tags::COUNTED) => return None,
+                Some(field) if field.is(tags::PLAIN) => {}
+                _ => unknown.push(offset + layout::HEAD),
+            }
+        }
+        Some((heap::current().allocator(layout::record_size(shape))?, unknown))
+            .filter(|(_, unknown)| unknown.len() <= 4)
     }
 
     fn is_counted(&mut self, val: Val) -> Word {

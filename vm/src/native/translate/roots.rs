@@ -8,8 +8,9 @@ use cranelift_codegen::ir::types::I64;
 use super::Translator;
 use super::calls::{NATIVE, RESULTS, words_of};
 use super::exits::Done;
-use super::flow::{Lesson, Scope};
+use super::flow::Scope;
 use super::ir::Word;
+use super::meetings::Lesson;
 use super::state::{Hold, Val};
 use crate::code::{Code, Instruction, Reg, Source};
 use crate::native::exit::Cause;
@@ -80,7 +81,7 @@ impl Translator<'_, '_> {
         for &reg in inputs {
             let mut kind = self.expected_arrival(self.pc, reg);
             // There is no use in asking more than the loop keeps true.
-            if let Some(Lesson::Varies(later, _)) = lessons.get(&self.var(reg)) {
+            if let Some(Lesson::Varies(later, _)) = lessons.registers.get(&self.var(reg)) {
                 kind = kind.join(*later);
             }
             let val = self.load(frame, reg.index() as i32 * layout::VALUE, kind, Hold::Owned);

@@ -105,7 +105,18 @@ pub enum Fact {
     Ascii([Word; 2]),
     /// The code of the one ASCII character that has this head.
     Code(Word),
+    /// The digits of an int.
+    Text(Word),
 }
+
+impl Fact {
+    /// Facts of one class tend to be forgotten together.
+    pub fn class(self) -> FactClass {
+        (std::mem::discriminant(&self), if let Fact::Content(_, offset) = self { offset } else { 0 })
+    }
+}
+
+pub type FactClass = (std::mem::Discriminant<Fact>, i32);
 
 #[derive(Clone)]
 pub struct State {
@@ -124,8 +135,8 @@ pub struct State {
 }
 
 impl State {
-    /// More would only hold machine registers.
-    const MAX_FACTS: usize = 32;
+    /// Keeps the search for one quick.
+    const MAX_FACTS: usize = 96;
 
     pub fn new() -> State {
         State {
@@ -168,6 +179,12 @@ impl State {
 
     pub fn forget(&mut self, is_stale: impl Fn(Fact) -> bool) {
         self.facts.retain(|&(fact, _)| !is_stale(fact));
+    }
+
+    /// After a call, which may count or stamp anything. It changes only what it was given, and what comes back from it
+    /// has a new name, so the contents of all other containers are still known.
+    pub fn forget_headers(&mut self) {
+        self.forget(|fact| matches!(fact, Fact::Unshared(_) | Fact::Unstamped(_) | Fact::Stamped(..)));
     }
 
     /// Passes on what a guard or a branch has shown of a value to every copy of it.

@@ -11,7 +11,7 @@ use crate::value::layout;
 
 impl Translator<'_, '_> {
     /// Whether the register could hold the only reference to its value, once its borrowers hold their own.
-    fn readies(&mut self, root: Reg) -> bool {
+    pub(super) fn readies(&mut self, root: Reg) -> bool {
         self.settle_loans_from(self.var(root));
         self.get(root.into()).hold == Hold::Owned
     }
@@ -69,20 +69,18 @@ impl Translator<'_, '_> {
             self.ir.store(new.head, place.address, place.offset + layout::HEAD);
         }
         self.ir.store(new.bits, place.address, place.offset + layout::BITS);
-        // Another name may stand for the same place. A key that varies may be any field.
+        // Another name may stand for the same place, unless it holds something else. A varying key may be any field.
         let is_exact = matches!(way, Way::Item | Way::Field(..));
-        self.state.forget(
-            |fact| matches!(fact, Fact::Content(_, offset) if !is_exact || offset == 0 || offset == place.offset),
-        );
+        self.state.facts.retain(|(fact, known)| match *fact {
+            Fact::Content(_, offset) => !known.may_be(old.tags) || (is_exact && offset != 0 && offset != place.offset),
+            _ => true,
+        });
         self.state.learn(Fact::Content(place.address, place.offset), new);
         self.release(old);
     }
 
     pub(super) fn store(&mut self, root: Reg, keys: &[Src], value: Src) {
-        self.store_then(root, keys, value, |t| {
-            t.release_operands();
-            t.next();
-        });
+        self.store_then(root, keys, value, Self::done);
     }
 
     pub(super) fn store_then(&mut self, root: Reg, keys: &[Src], value: Src, then: impl Fn(&mut Self)) {
@@ -99,33 +97,47 @@ impl Translator<'_, '_> {
     }
 
     pub(super) fn detach(&mut self, dst: Reg, root: Reg, keys: &[Src]) {
-        self.empty_place(root, keys, |t| t.finish_bool(dst, true.into()));
+        let (ways, falls_back) = self.ways_to_empty(root, keys);
+        self.cases(ways, falls_back || self.blocks_seen() != self.last_part_seen(), |t, ways| {
+            t.empty_place(root, &ways, keys);
+            t.finish_bool(dst, true.into());
+        });
     }
 
     pub(super) fn vacate(&mut self, container: Reg, key: Src, part: Src) {
-        let go_on = |t: &mut Self| {
-            t.release_operands();
-            t.next();
-        };
+        // A container that is lent is shared.
         if self.get(part).is(tags::PLAIN) || self.get(container.into()).hold != Hold::Owned {
-            go_on(self);
-        } else if self.get(part).is(tags::COUNTED) {
-            self.empty_place(container, &[key], go_on);
-        } else {
-            self.general();
+            return self.done();
         }
+        let (ways, falls_back) = self.ways_to_empty(container, &[key]);
+        let is_covered = !falls_back && (ways.is_some() || self.likely(part).is(tags::PLAIN));
+        let plain = self.likely(part).may_be(tags::PLAIN).then_some(None);
+        self.cases(ways.map(Some).into_iter().chain(plain), !is_covered, |t, ways| {
+            t.operand(part, Kind::tagged(if ways.is_some() { tags::COUNTED } else { tags::PLAIN }));
+            ways.into_iter().for_each(|ways| t.empty_place(container, &ways, &[key]));
+            t.done();
+        });
+    }
+
+    fn last_part_seen(&self) -> u16 {
+        self.site().parts.last().map_or(0, |part| part.kind.tags)
+    }
+
+    /// The strings and containers among what the place was seen to hold.
+    fn blocks_seen(&self) -> u16 {
+        self.last_part_seen() & tags::COUNTED & !tags::BIG
+    }
+
+    /// Also says whether the general path is needed beside them.
+    fn ways_to_empty(&mut self, root: Reg, keys: &[Src]) -> (Option<Vec<Way>>, bool) {
+        let ways = (self.readies(root) && self.blocks_seen() != 0).then(|| self.path(root, keys)).flatten();
+        (ways, self.site().absent || self.site().detour)
     }
 
     /// Nulls a place that holds a string or a container.
-    fn empty_place(&mut self, root: Reg, keys: &[Src], then: impl Fn(&mut Self)) {
-        let old = self.site().parts.last().map_or(0, |old| old.kind.tags);
-        let blocks = old & tags::COUNTED & !tags::BIG;
-        let ways = (self.readies(root) && blocks != 0).then(|| self.path(root, keys)).flatten();
-        self.cases(ways, self.site().absent || self.site().detour || blocks != old, |t, ways| {
-            let (place, old) = t.reach(root, &ways, keys, Kind::tagged(blocks), false);
-            t.replace(ways[ways.len() - 1], place, old, Val::NULL);
-            then(t);
-        });
+    fn empty_place(&mut self, root: Reg, ways: &[Way], keys: &[Src]) {
+        let (place, old) = self.reach(root, ways, keys, Kind::tagged(self.blocks_seen()), false);
+        self.replace(ways[ways.len() - 1], place, old, Val::NULL);
     }
 
     /// The register of an array that the instruction uses up and could change in place.

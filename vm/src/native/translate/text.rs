@@ -8,6 +8,8 @@ use super::ir::Word;
 use super::state::{Fact, Hold, Val};
 use crate::code::{Comparison, Reg, Src};
 use crate::native::kind::{Bounds, Kind, tags};
+use crate::native::runtime::write_int_text;
+use crate::text::MAX_SHORT_INT;
 use crate::value::{layout, tag};
 
 const HIGH_BITS: u64 = u64::from_le_bytes([0x80; 8]);
@@ -130,27 +132,78 @@ impl Translator<'_, '_> {
         self.ir.compare(unsigned(op), a, b)
     }
 
-    /// `Value::join_short`
-    pub(super) fn join_short(&mut self, dst: Reg, a: Src, b: Src) {
-        let result = self.result_seen(dst);
-        let is_covered = result.join(self.likely(a)).join(self.likely(b)).is(tags::SHORT);
-        self.case(result.may_be(tags::SHORT), !is_covered, |t| {
-            let (a, b) = (t.operand(a, Kind::SHORT), t.operand(b, Kind::SHORT));
-            let (a_len, b_len) = (t.short_len(a), t.short_len(b));
-            let len = t.ir.add(a_len, b_len);
-            let fits = t.ir.below(len, 16u64);
-            t.guard(fits);
-            // `b`'s bytes move up by `a`'s length. Two shifts make the carry 0 where one would be by 64.
-            let (low, shift) = (t.ir.and(b.head, !0xFFu64), t.ir.shl(a_len, 3u64));
-            let (moved_low, moved_high) = (t.ir.shl(low, shift), t.ir.shl(b.bits, shift));
-            let (halved, back) = (t.ir.shr(low, 1u64), t.ir.xor(shift, 63u64));
-            let carry = t.ir.shr(halved, back);
-            let (moved_high, stays_in_head) = (t.ir.or(moved_high, carry), t.ir.below(a_len, 8u64));
-            let more_head = t.ir.select(I64, stays_in_head, moved_low, Word::Known(0));
-            let more_bits = t.ir.select(I64, stays_in_head, moved_high, moved_low);
-            let (head, longer) = (t.ir.or(a.head, more_head), t.ir.shl(b_len, 4u64));
-            let (head, bits) = (t.ir.add(head, longer), t.ir.or(a.bits, more_bits));
-            t.finish(dst, Val::of(Kind::SHORT, head, bits, Hold::Owned));
+    /// `str(x)`
+    pub(super) fn text_of(&mut self, dst: Reg, x: Src) {
+        let (likely, covered) = (self.likely(x), Kind::int(0, MAX_SHORT_INT));
+        self.case(likely.may_be(tags::INT), !likely.is(tags::INT) || !likely.bounds.within(covered.bounds), |t| {
+            let int = t.operand(x, covered);
+            let text = t.state.recall(Fact::Text(int.bits)).unwrap_or_else(|| {
+                // SAFETY: this only computes an address.
+                let out = Word::address(unsafe { &raw const (*t.run.context).text });
+                let args = [t.ir.int(int.bits), t.ir.int(out)];
+                t.ir.call(t.run.host_convention, Word::address(write_int_text as *const ()), &args, &[]);
+                let [head, bits] = [layout::HEAD, layout::BITS].map(|word| t.ir.load(I64, args[1], word));
+                Val::of(Kind::SHORT, head, bits, Hold::Owned)
+            });
+            t.state.learn(Fact::Text(int.bits), text);
+            t.finish(dst, text);
         });
+    }
+
+    /// `a + b`, where `b` was seen to be a short string.
+    pub(super) fn concatenate(&mut self, dst: Reg, a: Src, b: Src) {
+        let (left, result) = (self.likely(a), self.result_seen(dst));
+        let stays_short = left.may_be(tags::SHORT) && result.may_be(tags::SHORT);
+        let grows = left.may_be(tags::LONG) && a.is_last() && a.register().is_some_and(|reg| self.readies(reg));
+        let forms = [(stays_short, tags::SHORT), (grows, tags::LONG)].into_iter().filter(|&(applies, _)| applies);
+        self.cases(forms, !result.join(left).join(self.likely(b)).is(tags::SHORT), |t, (_, form)| {
+            let joined = if form == tags::SHORT { t.join_short(a, b) } else { t.append(a, b) };
+            t.finish(dst, joined);
+        });
+    }
+
+    /// Adds ASCII to an unshared long string with one store of both words, for which it must have room.
+    fn append(&mut self, text: Src, more: Src) -> Val {
+        let (long, short) = (self.operand(text, Kind::tagged(tags::LONG)), self.operand(more, Kind::SHORT));
+        let added = if self.known_code(short).is_some() { Word::Known(1) } else { self.text_len(short).bits };
+        let [count, chars, len, capacity] =
+            [layout::COUNT, layout::TEXT_CHARS, layout::TEXT_LEN, layout::TEXT_CAPACITY]
+                .map(|field| self.ir.load_half(long.bits, field));
+        let is_unshared = self.ir.equal(count, 1u64);
+        self.guard(is_unshared);
+        let reach = self.ir.add(len, 15u64);
+        let has_room = self.ir.below(reach, capacity);
+        self.guard(has_room);
+        self.commit();
+        let (first, carried) = (self.ir.shr(short.head, 8u64), self.ir.shl(short.bits, 56u64));
+        let (first, second, end) =
+            (self.ir.or(first, carried), self.ir.shr(short.bits, 8u64), self.ir.add(long.bits, len));
+        self.ir.store_unaligned(first, end, layout::TEXT_BYTES);
+        self.ir.store_unaligned(second, end, layout::TEXT_BYTES + 8);
+        for (old, field) in [(len, layout::TEXT_LEN), (chars, layout::TEXT_CHARS)] {
+            let new = self.ir.add(old, added);
+            self.ir.store_half(new, long.bits, field);
+        }
+        self.take(text)
+    }
+
+    /// `Value::join_short`
+    fn join_short(&mut self, a: Src, b: Src) -> Val {
+        let (a, b) = (self.operand(a, Kind::SHORT), self.operand(b, Kind::SHORT));
+        let (a_len, b_len) = (self.short_len(a), self.short_len(b));
+        let len = self.ir.add(a_len, b_len);
+        let fits = self.ir.below(len, 16u64);
+        self.guard(fits);
+        // `b`'s bytes move up by `a`'s length. Two shifts make the carry 0 where one would be by 64.
+        let (low, shift) = (self.ir.and(b.head, !0xFFu64), self.ir.shl(a_len, 3u64));
+        let (moved_low, moved_high) = (self.ir.shl(low, shift), self.ir.shl(b.bits, shift));
+        let (halved, back) = (self.ir.shr(low, 1u64), self.ir.xor(shift, 63u64));
+        let carry = self.ir.shr(halved, back);
+        let (moved_high, stays_in_head) = (self.ir.or(moved_high, carry), self.ir.below(a_len, 8u64));
+        let more_head = self.ir.select(I64, stays_in_head, moved_low, Word::Known(0));
+        let more_bits = self.ir.select(I64, stays_in_head, moved_high, moved_low);
+        let (head, longer) = (self.ir.or(a.head, more_head), self.ir.shl(b_len, 4u64));
+        let (head, bits) = (self.ir.add(head, longer), self.ir.or(a.bits, more_bits));
+        Val::of(Kind::SHORT, head, bits, Hold::Owned)
     }
 }
