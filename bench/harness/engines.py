@@ -12,7 +12,10 @@ from .measure import Job
 ROOT = Path(__file__).resolve().parents[2]
 LLMOL = "llmol"
 NO_JOB = "llmol --no-job"
+INTERPRETER = "llmol interpreter"
 BASELINE = "lua5.4"
+JITS = ("luajit", "node")
+LUAJIT_INTERPRETER = "luajit-joff"
 
 
 def result_of(output: str) -> str:
@@ -27,6 +30,7 @@ def first_line(*command: str) -> str:
 @dataclass(frozen=True)
 class Llmol:
     binary: Path
+    tier: str = "auto"
 
     @staticmethod
     def build() -> "Llmol":
@@ -39,7 +43,11 @@ class Llmol:
         return first_line(str(self.binary), "version")
 
     def job(self, stem: Path, size: int, checksum: str) -> Job:
-        return Job([str(self.binary), "run", f"{stem}.jsonl", "--input", str(size)], result_of, checksum)
+        command = [str(self.binary), "run", f"{stem}.jsonl", "--input", str(size), "--tier", self.tier]
+        return Job(command, result_of, checksum)
+
+    def has(self, stem: Path) -> bool:
+        return stem.with_suffix(".jsonl").exists()
 
 
 @dataclass(frozen=True)
@@ -58,12 +66,16 @@ class Peer:
     def job(self, stem: Path, size: int, checksum: str) -> Job:
         return Job([*self.command, f"{stem}.{self.suffix}", str(size)], str.strip, checksum)
 
+    def has(self, stem: Path) -> bool:
+        return stem.with_suffix(f".{self.suffix}").exists()
+
 
 Engine = Llmol | Peer
 
 PEERS = {
     BASELINE: Peer(("lua5.4",), "lua", "-v", "lua5.4 lua-cjson"),
     "luajit": Peer(("luajit",), "lua", "-v", "luajit lua-cjson"),
+    LUAJIT_INTERPRETER: Peer(("luajit", "-joff"), "lua", "-v", "luajit lua-cjson"),
     "node": Peer(("node",), "js", "--version", "nodejs"),
     # The interpreter itself, not a version manager's shim. -I keeps workloads/json.py from hiding the library's.
     "python3": Peer((sys.executable, "-I"), "py", "--version", "python3"),

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from . import agents, loading, proofs, world
-from .engines import LLMOL, PEERS, ROOT, Engine, Llmol
+from .engines import INTERPRETER, LLMOL, PEERS, ROOT, Engine, Llmol
 from .measure import Series, interleave
 from .report import TARGET_STATEMENTS, Results, print_results, targets
 
@@ -22,9 +22,11 @@ SIZES: dict[str, dict[str, Any]] = json.loads((WORKLOADS / "sizes.json").read_te
 GROUPS = {
     entry["group"]: [name for name in SIZES if SIZES[name]["group"] == entry["group"]] for entry in SIZES.values()
 }
-PARTS = [*SIZES, "hello", "loading", *world.PARTS, *proofs.PARTS, *agents.PARTS]
+PARTS = [*SIZES, "hello", "short", "loading", *world.PARTS, *proofs.PARTS, *agents.PARTS]
 SELECTIONS = GROUPS | {"world": list(world.PARTS), "proofs": list(proofs.PARTS), "agents": list(agents.PARTS)}
 HELLO_RUNS_PER_ROUND = 20
+SHORT_RUNS_PER_ROUND = 6
+TIERS = (LLMOL, INTERPRETER)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -69,9 +71,8 @@ def time_loading(llmol: Engine, shape: loading.Shape, counts: list[int], rounds:
 
 def measure(llmol: Llmol, engines: dict[str, Engine], parts: list[str], rounds: int, small: bool) -> Results:
     def time_all(name: str, size: int, checksum: str, rounds: int) -> dict[str, Series]:
-        return interleave(
-            {key: engine.job(WORKLOADS / name, size, checksum) for key, engine in engines.items()}, rounds
-        )
+        stem = WORKLOADS / name
+        return interleave({key: e.job(stem, size, checksum) for key, e in engines.items() if e.has(stem)}, rounds)
 
     results = Results(GROUPS)
     scale = "small" if small else "large"
@@ -80,6 +81,10 @@ def measure(llmol: Llmol, engines: dict[str, Engine], parts: list[str], rounds: 
         print(f"running {part}", file=sys.stderr)
         if part == "hello":
             results.hello = time_all(part, 0, "hello", rounds * HELLO_RUNS_PER_ROUND)
+        elif part == "short":
+            for name, entry in SIZES.items():
+                jobs = {key: engines[key].job(WORKLOADS / name, entry["small"], entry["expect_small"]) for key in TIERS}
+                results.short[name] = interleave(jobs, 1 if small else rounds * SHORT_RUNS_PER_ROUND)
         elif part in world.PARTS:
             if shutil.which("node"):
                 results.world[part] = world.PARTS[part](llmol, 0.01 if small else 1, rounds)
@@ -122,7 +127,8 @@ def main() -> int:
     """Exits with 1 if a run failed or gave a wrong checksum. A missed target is only reported."""
     arguments = parse_arguments()
     llmol = Llmol(arguments.binary.resolve()) if arguments.binary else Llmol.build()
-    engines: dict[str, Engine] = {LLMOL: llmol, **installed(arguments.peers)}
+    engines: dict[str, Engine] = {LLMOL: llmol, INTERPRETER: Llmol(llmol.binary, "interpreter")}
+    engines |= installed(arguments.peers)
     results = measure(
         llmol, engines, arguments.parts, 1 if arguments.check else arguments.rounds, small=arguments.check
     )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from .agents import TARGET_MILLISECONDS
-from .engines import BASELINE, LLMOL, NO_JOB
+from .engines import BASELINE, INTERPRETER, JITS, LLMOL, LUAJIT_INTERPRETER, NO_JOB
 from .measure import Series
 from .proofs import TARGET_SECONDS
 
@@ -15,23 +15,24 @@ TARGET_STATEMENTS = 100_000
 
 @dataclass
 class Results:
-    """`workloads`, `world` and `hello` are by engine; `loading` is by shape, then by number of statements."""
+    """`workloads`, `short`, `world` and `hello` are by engine; `loading` is by shape, then by number of statements."""
 
     groups: dict[str, list[str]]
     workloads: dict[str, Row] = field(default_factory=dict)
+    short: dict[str, Row] = field(default_factory=dict)
     hello: Row = field(default_factory=dict)
     loading: dict[str, Row] = field(default_factory=dict)
     world: dict[str, Row] = field(default_factory=dict)
 
     def errors(self) -> list[str]:
         rows = self.workloads | {"hello": self.hello} | {f"loading {shape}": row for shape, row in self.loading.items()}
-        rows |= self.world
+        rows |= self.world | {f"short {name}": row for name, row in self.short.items()}
         return [f"{name}, {key}: {s.error}" for name, row in rows.items() for key, s in row.items() if s.error]
 
-    def ratios(self, names: Sequence[str], peer: str) -> dict[str, float]:
+    def ratios(self, names: Sequence[str], peer: str, own: str = LLMOL) -> dict[str, float]:
         """llmol's best CPU time over the peer's, for those of the workloads that both completed."""
         rows = {name: self.workloads.get(name, {}) for name in names}
-        return {n: row[LLMOL].best_cpu / row[peer].best_cpu for n, row in rows.items() if has(row, LLMOL, peer)}
+        return {n: row[own].best_cpu / row[peer].best_cpu for n, row in rows.items() if has(row, own, peer)}
 
 
 @dataclass(frozen=True)
@@ -49,16 +50,33 @@ def has(row: Row, *keys: str) -> bool:
     return all(key in row and row[key].error is None for key in keys)
 
 
+def group_targets(results: Results, group: str, names: Sequence[str]) -> Iterator[Target]:
+    limits = [(LLMOL, BASELINE, 0.8), *((LLMOL, jit, 0.5) for jit in JITS), (INTERPRETER, LUAJIT_INTERPRETER, 1.0)]
+    for own, peer, limit in limits:
+        if len(ratios := results.ratios(names, peer, own)) == len(names):
+            yield Target(f"{group}: {own} over {peer}, mean", statistics.geometric_mean(ratios.values()), limit)
+    for title, peers, limit in ((BASELINE, [BASELINE], 1.5), ("the faster JIT", JITS, 1.25)):
+        columns = [results.ratios(names, peer) for peer in peers]
+        if all(len(column) == len(names) for column in columns):
+            ratio, worst = max((ratio, name) for column in columns for name, ratio in column.items())
+            yield Target(f"{group}: {LLMOL} over {title}, worst ({worst})", ratio, limit)
+
+
+def short_targets(results: Results) -> Iterator[Target]:
+    def over_interpreter(row: Row) -> float:
+        return row[LLMOL].median_wall / row[INTERPRETER].median_wall
+
+    if has(results.hello, LLMOL, INTERPRETER):
+        yield Target("hello world over the interpreter", over_interpreter(results.hello), 1.05)
+    if ratios := [over_interpreter(row) for row in results.short.values() if has(row, LLMOL, INTERPRETER)]:
+        yield Target("short programs over the interpreter, mean", statistics.geometric_mean(ratios), 1.05)
+
+
 def targets(results: Results) -> Iterator[Target]:
-    """The targets that this run has all the figures for."""
-    for group, names in results.groups.items():
-        ratios = results.ratios(names, BASELINE)
-        if len(ratios) == len(names):
-            worst = max(ratios, key=ratios.__getitem__)
-            yield Target(
-                f"{group}: CPU time over Lua's, geometric mean", statistics.geometric_mean(ratios.values()), 0.8
-            )
-            yield Target(f"{group}: CPU time over Lua's, worst ({worst})", ratios[worst], 1.5)
+    """The targets that this run has all the figures for. Means are geometric, and of CPU time."""
+    for group, names in (results.groups | {"all": [n for names in results.groups.values() for n in names]}).items():
+        yield from group_targets(results, group, names)
+    yield from short_targets(results)
     for name in ("records", "trees"):
         if has(row := results.workloads.get(name, {}), LLMOL, BASELINE):
             yield Target(f"{name}: peak memory over Lua's", row[LLMOL].peak_rss / row[BASELINE].peak_rss, 0.7)
@@ -97,10 +115,11 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
 
 
 def print_series(title: str, rows: dict[str, Row], show: Callable[[Series], str]) -> None:
-    keys = list(next(iter(rows.values()), {}))
-    cells = [
-        [name, *(show(row[key]) if has(row, key) else "failed" for key in keys)] for name, row in rows.items() if row
-    ]
+    def cell(row: Row, key: str) -> str:
+        return show(row[key]) if has(row, key) else "failed" if key in row else "-"
+
+    keys = list(dict.fromkeys(key for row in rows.values() for key in row))
+    cells = [[name, *(cell(row, key) for key in keys)] for name, row in rows.items() if row]
     print_table([title, *keys], cells)
 
 
@@ -124,7 +143,8 @@ def print_results(results: Results) -> None:
     print_series("CPU s, best (median)", results.workloads, cpu)
     print_ratios(results)
     print_series("Peak memory, MiB", results.workloads, lambda series: f"{series.peak_rss / 2**20:.0f}")
-    print_series("Wall ms, median", {"hello world": results.hello}, lambda series: f"{series.median_wall * 1000:.2f}")
+    short = {"hello world": results.hello} | results.short
+    print_series("Wall ms, median", short, lambda series: f"{series.median_wall * 1000:.2f}")
     print_series("Loading, CPU s by statements", results.loading, cpu)
     world = [
         [f"{part}, {key}", cpu(row[key]), f"{min(row[key].wall):.3f}", f"{row[key].peak_rss / 2**20:.0f}"]

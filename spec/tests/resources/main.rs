@@ -2,6 +2,8 @@
 
 mod bad_input;
 mod linearity;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod native;
 
 use llmol::{Engine, Json, Limits, Outcome, Source};
 use serde_json::{Value, json};
