@@ -74,7 +74,8 @@ def short_targets(results: Results) -> Iterator[Target]:
 
 def targets(results: Results) -> Iterator[Target]:
     """The targets that this run has all the figures for. Means are geometric, and of CPU time."""
-    for group, names in (results.groups | {"all": [n for names in results.groups.values() for n in names]}).items():
+    everything = [name for members in results.groups.values() for name in members]
+    for group, names in (results.groups | {"all": everything}).items():
         yield from group_targets(results, group, names)
     yield from short_targets(results)
     for name in ("records", "trees"):
