@@ -54,7 +54,9 @@ impl Tiering {
         let (origin, finished) = (departure.origin.take(), departure.finished.take());
         let (result, fault) = (departure.result.take(), departure.fault.take());
         departure.rebuild_frames(machine, code)?;
-        context.panic.take().into_iter().for_each(|payload| std::panic::resume_unwind(payload));
+        if let Some(payload) = context.panic.take() {
+            std::panic::resume_unwind(payload);
+        }
 
         finished.into_iter().for_each(|pc| self.profile.note_results(code, pc, &machine.frame()));
         let (cause, unit) = origin.unwrap_or_else(|| {

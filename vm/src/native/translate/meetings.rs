@@ -20,6 +20,9 @@ pub struct Meeting {
     fuel_varies: bool,
 }
 
+/// A register, its value on one path, its kind and hold on all, and whether its head and bits differ among them.
+type Joined = (Var, Val, Kind, Option<Hold>, [bool; 2]);
+
 /// What a loop turned out to do with a register.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Lesson {
@@ -86,13 +89,7 @@ impl Translator<'_, '_> {
         self.resume(Edge { block: meeting.block, state: meeting.state });
     }
 
-    fn meeting(
-        &mut self,
-        like: &State,
-        registers: Vec<(Var, Val, Kind, Option<Hold>, [bool; 2])>,
-        fuel_varies: bool,
-        is_cold: bool,
-    ) -> Meeting {
+    fn meeting(&mut self, like: &State, registers: Vec<Joined>, fuel_varies: bool, is_cold: bool) -> Meeting {
         let (block, mut state, mut varying) = (self.ir.block(is_cold), State::new(), Vec::new());
         state.room = like.room;
         state.fuel = if fuel_varies { self.ir.param(block, I64).into() } else { like.fuel };
