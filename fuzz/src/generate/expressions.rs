@@ -65,7 +65,7 @@ const GRAMMAR: &[(char, &[&str], &[&str])] = &[
             "bit_and(#I, 255)",
             "shr(#I, 33)",
             "get(#A, #P, #I)",
-            "#R.count",
+            "(#R).count",
             "({a: 1, b: 2}[#K] ?? #I)",
             "(#B ? #I : #I)",
             "(#I || #I)",
