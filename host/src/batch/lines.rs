@@ -50,7 +50,11 @@ impl Line<'_> {
             Ok("") => "it is longer than 1 GiB".to_owned(),
             Ok(text) => match Json::parse(text) {
                 Ok(value) => return Ok(value),
-                Err(why) => why.to_string().replace(" at line 1 column ", " at column "),
+                // That reader names the usual mistakes, and ends a line at a bare CR too.
+                Err(_) => match Json::from_lines(text.to_owned()) {
+                    Err(why) => why.to_string().replace("invalid JSON at line 1, ", "at "),
+                    Ok(_) => "a bare CR does not end a line; save the file with LF or CRLF".to_owned(),
+                },
             },
             Err(_) => "it is not UTF-8".to_owned(),
         };
