@@ -42,7 +42,9 @@ pub enum Tier {
 pub struct NativeWork {
     /// Loops and defs that were compiled, or compiled again.
     pub compiled: u64,
-    /// The steps that were taken in native code.
+    /// The times that native code was entered.
+    pub stays: u64,
+    /// The steps that were taken in it.
     pub steps: u64,
     /// Guards that failed.
     pub misses: u64,

@@ -95,7 +95,23 @@ fn code_that_keeps_failing_its_guards_settles_in_the_interpreter() {
     let mut vm = vm(&[mutable("x", "0.0"), repeat(&[overflows])], 60_000, UNLIMITED, Tier::Native);
     assert_eq!(finish(&mut vm).unwrap().text(), "null");
     let work = vm.native_work();
-    assert!((1..=13).contains(&work.compiled) && work.misses < 30_000, "{work:?}");
+    assert!(work.compiled == 1 && work.stays < 10_000, "{work:?}");
+}
+
+#[test]
+fn a_def_too_small_to_repay_entering_is_left_to_the_interpreter() {
+    let raises = json!({"op": "try", "body": [{"op": "raise", "kind": "Mine"}], "handler": []});
+    let program = [def("twice", json!(["n"]), &[give("2 * n")]), repeat(&[raises, set("x", "local.twice(i)")])];
+    let mut vm = vm(&program, 60_000, UNLIMITED, Tier::Native);
+    assert!(finish(&mut vm).is_ok());
+    assert!((1..20_000).contains(&vm.native_work().stays), "{:?}", vm.native_work());
+}
+
+#[test]
+fn a_loop_with_a_long_body_is_compiled() {
+    let body = vec![set("total", "(total + i) % 1000"); 350];
+    let mut vm = vm(&[mutable("total", "0"), repeat(&body)], 90_000, UNLIMITED, Tier::Auto);
+    assert!(finish(&mut vm).is_ok() && vm.native_work().steps > 0, "{:?}", vm.native_work());
 }
 
 #[cfg(target_os = "linux")]

@@ -55,10 +55,9 @@ pub struct Exit {
 /// Why native code left.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
-    /// The loop or def has ended, or fuel, stack or the heap's chunk has.
-    Due,
-    /// It met a failure, or an instruction that only the interpreter runs.
-    Early,
+    /// Nothing that compiling again would change: the loop, the fuel or the heap's chunk has ended, something raises,
+    /// or the instruction is one that only the interpreter runs.
+    Expected,
     /// A guard failed at this instruction, or the instruction had never been seen to run.
     Miss(usize),
 }
@@ -66,18 +65,13 @@ pub enum Cause {
 impl Cause {
     pub fn encode(self) -> u64 {
         match self {
-            Cause::Due => 0,
-            Cause::Early => 1,
-            Cause::Miss(pc) => pc as u64 + 2,
+            Cause::Expected => 0,
+            Cause::Miss(pc) => pc as u64 + 1,
         }
     }
 
     pub fn decode(word: u64) -> Cause {
-        match word {
-            0 => Cause::Due,
-            1 => Cause::Early,
-            _ => Cause::Miss(word as usize - 2),
-        }
+        word.checked_sub(1).map_or(Cause::Expected, |pc| Cause::Miss(pc as usize))
     }
 }
 

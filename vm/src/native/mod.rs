@@ -23,10 +23,12 @@ mod stay;
 mod translate;
 mod units;
 
+use std::ops::Range;
+
 use foldhash::HashMap;
 
 use policy::{Policy, Record};
-use profile::Profile;
+use profile::{MAX_SPAN, Profile};
 use runtime::Context;
 use units::{Compiler, Root, Unavailable, Units};
 
@@ -56,6 +58,10 @@ impl Native {
 
     pub fn is_watching(&self) -> bool {
         self.watch > 0
+    }
+
+    fn watch_through(&mut self, span: Range<usize>, more: u32) {
+        self.watch = self.watch.max(span.len().min(MAX_SPAN) as u32 + more);
     }
 
     pub fn work(&self) -> NativeWork {
@@ -156,7 +162,7 @@ impl Tiering {
 
     fn set_entrance(&mut self, machine: &mut Machine, pc: usize, entrance: Entrance) {
         let start = self.starts.entry(pc).or_default();
-        (start.entrance, start.record) = (entrance, Record::default());
+        (start.entrance, start.record) = (entrance, Record::new(&machine.program.code, pc));
         machine.slots.set_entrance(pc, entrance != Entrance::Closed);
     }
 
@@ -206,7 +212,8 @@ impl Tiering {
             }
         }
         if is_worth_watching {
-            machine.native.watch = machine.native.watch.max(policy::WATCH_AFTER_SAMPLE);
+            self.profile.note_loop(code, machine.thread.pc);
+            machine.native.watch_through(self.root_at(code, machine.thread.pc).span(code), policy::WATCH_AFTER_SAMPLE);
         }
     }
 
@@ -261,7 +268,7 @@ impl Tiering {
     /// A guard of this unit failed at `pc`. Once that has cost about as much as compiling, it is compiled again.
     fn note_miss(&mut self, machine: &mut Machine, code: &Code, id: usize, pc: usize) {
         self.work.misses += 1;
-        machine.native.watch = machine.native.watch.max(policy::WATCH_AFTER_MISS);
+        machine.native.watch_through(self.units.0[id].root.span(code), policy::WATCH_AFTER_MISS);
         let (site, unit) = (self.profile.site_mut(pc), &mut self.units.0[id]);
         (site.misses, unit.misses) = (site.misses.saturating_add(1), unit.misses.saturating_add(1));
         if unit.generation == policy::MAX_GENERATION

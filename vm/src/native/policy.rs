@@ -21,12 +21,12 @@ pub struct Policy {
 /// instructions from here to the next step, each of which ran some 4,000 times, in about 5 microseconds.
 pub fn weight_of_sample(code: &Code, pc: usize) -> u32 {
     let ends_pass = |&at: &usize| code.jump_targets(at).iter().any(|&to| to <= pc) || code.successors(at).is_empty();
-    1 + (pc..code.instructions.len()).take(48).take_while(|at| !ends_pass(at)).count().max(5) as u32
+    1 + (pc..code.instructions.len()).take(160).take_while(|at| !ends_pass(at)).count().max(5) as u32
 }
 
-/// Instructions to watch after a sample.
-pub const WATCH_AFTER_SAMPLE: u32 = 600;
-pub const WATCH_AFTER_MISS: u32 = 200;
+/// Instructions to watch, on top of those that a pass of the loop or def may take.
+pub const WATCH_AFTER_SAMPLE: u32 = 500;
+pub const WATCH_AFTER_MISS: u32 = 100;
 
 /// A place that offers nothing to compile is watched after this many samples, and then after one in as many.
 pub const FRUITLESS_SAMPLES: u32 = 16;
@@ -38,7 +38,7 @@ pub const CALLERS: usize = 4;
 pub const STEPS_FOR_ENTERING: u64 = 16;
 
 /// The most steps in one stay in native code. The stop flag is read between stays.
-pub const NATIVE_FUEL: u64 = 1 << 20;
+pub const NATIVE_FUEL: u64 = 1 << 18;
 
 /// Misses that nothing explains make a site wary.
 pub const MISSES_FOR_WARINESS: u32 = 2;
@@ -73,25 +73,27 @@ impl Policy {
     }
 }
 
-/// Whether native code is worth entering at one place.
+/// Whether native code is worth entering at one place, reckoned in interpreted instructions.
 #[derive(Default)]
 pub struct Record {
-    stays: u32,
-    cut_short: u32,
-    steps: u64,
+    for_each_step: u64,
+    saved: u64,
+    spent: u64,
 }
 
 impl Record {
-    const STAYS_FOR_VERDICT: u32 = 4096;
+    const STAY: u64 = 80;
+    const REBUILT_FRAME: u64 = 24;
+    const SPENT_BEFORE_VERDICT: u64 = 400_000;
 
-    /// Says whether the place is better left to the interpreter: most stays were cut short, and soon.
-    pub fn note_stay(&mut self, steps: u64, was_cut_short: bool) -> bool {
-        self.stays += 1;
-        self.cut_short += u32::from(was_cut_short);
-        self.steps += steps;
-        self.stays == Record::STAYS_FOR_VERDICT && {
-            let Record { stays, cut_short, steps } = std::mem::take(self);
-            cut_short > stays / 2 && steps < 4 * u64::from(stays)
-        }
+    pub fn new(code: &Code, start: usize) -> Record {
+        Record { for_each_step: weight_of_sample(code, start).into(), saved: 0, spent: 0 }
+    }
+
+    /// Says whether the place is better left to the interpreter.
+    pub fn note_stay(&mut self, steps: u64, rebuilt_frames: usize) -> bool {
+        self.saved += (steps + 1) * self.for_each_step;
+        self.spent += Record::STAY + Record::REBUILT_FRAME * rebuilt_frames as u64;
+        self.spent >= Record::SPENT_BEFORE_VERDICT && std::mem::take(&mut self.saved) < std::mem::take(&mut self.spent)
     }
 }

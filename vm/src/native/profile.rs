@@ -169,7 +169,7 @@ impl Profile {
     }
 
     /// Says whether a loop starts here. A handler jumps back too, but nothing leads from there to the handler.
-    fn note_loop(&mut self, code: &Code, start: usize) -> bool {
+    pub fn note_loop(&mut self, code: &Code, start: usize) -> bool {
         if let Some(known) = self.loops.iter().find(|span| span.start == start) {
             return !known.is_empty();
         }

@@ -98,7 +98,15 @@ pub fn helper_for(instruction: Instruction) -> Helper {
         };
     }
     use Instruction::*;
-    specialised!(Pure { spread: false, .. }, Template { .. }, Arithmetic { .. }, Store { .. }, ExpectType { .. }, _)
+    specialised!(
+        Pure { spread: false, .. },
+        Template { .. },
+        Arithmetic { .. },
+        Index { .. },
+        Store { .. },
+        ExpectType { .. },
+        _
+    )
 }
 
 /// # Safety

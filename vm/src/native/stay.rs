@@ -46,13 +46,14 @@ impl Tiering {
             &mut *self.context
         };
         let steps = heap.steps() - steps;
-        self.work.steps += steps;
+        (self.work.stays, self.work.steps) = (self.work.stays + 1, self.work.steps + steps);
         if context.countdown < 0 {
             context.countdown = self.policy.fail_every.unwrap_or(0).into();
         }
         let departure = &mut context.departure;
         let (origin, finished) = (departure.origin.take(), departure.finished.take());
         let (result, fault) = (departure.result.take(), departure.fault.take());
+        let frames = departure.frames.len();
         departure.rebuild_frames(machine, code)?;
         if let Some(payload) = context.panic.take() {
             std::panic::resume_unwind(payload);
@@ -66,7 +67,7 @@ impl Tiering {
         if let Cause::Miss(at) = cause {
             self.note_miss(machine, code, unit, at);
         }
-        if self.starts.entry(pc).or_default().record.note_stay(steps, cause != Cause::Due) {
+        if self.starts.entry(pc).or_default().record.note_stay(steps, frames) {
             self.set_entrance(machine, pc, Entrance::Closed);
         }
 

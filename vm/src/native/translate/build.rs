@@ -35,7 +35,7 @@ impl Translator<'_, '_> {
     /// `Heap::allocate_quickly`, and the header. The interpreter gets the next chunk when this one is used up.
     fn allocate(&mut self, Allocator { size, free_list, next, left, live_blocks }: Allocator) -> Word {
         self.check_floats();
-        let no_room = self.way_to_checkpoint(Cause::Due);
+        let no_room = self.way_to_checkpoint(Cause::Expected);
         self.commit();
         let (reuse, cut, done) = (self.ir.sibling(), self.ir.sibling(), self.ir.sibling());
         let free = self.ir.load(I64, free_list, 0);

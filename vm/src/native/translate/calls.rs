@@ -11,7 +11,7 @@ use super::ir::Word;
 use super::state::{Hold, Val, Var, type_of_bits};
 use super::{Translator, suits};
 use crate::code::{Instruction, Reg, Src};
-use crate::native::exit::{Cause, LEFT};
+use crate::native::exit::LEFT;
 use crate::native::kind::{Kind, tags};
 use crate::native::units::Param;
 
@@ -34,7 +34,7 @@ pub fn words_of(kind: Kind) -> [Option<Type>; 2] {
 impl Translator<'_, '_> {
     pub(super) fn call(&mut self, dst: Reg, function: usize, args: &[Src]) {
         if !suits(self.code, function) {
-            return self.leave_early();
+            return self.hand_over();
         }
         if self.is_worth_inlining(function) {
             return self.inline(dst, function, args);
@@ -134,7 +134,7 @@ impl Translator<'_, '_> {
             let words = [result.head, result.bits, self.state.fuel].map(|word| self.ir.int(word));
             self.ir.ins().return_(&words);
         } else {
-            self.leave(Cause::Due);
+            self.hand_over();
         }
     }
 }

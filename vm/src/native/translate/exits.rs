@@ -127,7 +127,7 @@ impl Translator<'_, '_> {
             let left = self.ir.sub(left, 1u64);
             self.ir.store(left, countdown, 0);
             let goes_on = self.ir.is_not_negative(left);
-            self.leave_unless(goes_on, Cause::Due);
+            self.leave_unless(goes_on, Cause::Expected);
         }
     }
 
@@ -150,7 +150,7 @@ impl Translator<'_, '_> {
         let zeros = Vec::from_iter(floats.into_iter().map(|float| self.ir.ins().fsub(float, float)));
         if let Some(zero) = zeros.into_iter().reduce(|sum, zero| self.ir.ins().fadd(sum, zero)) {
             let are_finite = self.ir.ins().fcmp(FloatCC::Ordered, zero, zero);
-            self.leave_unless(are_finite.into(), Cause::Miss(self.pc));
+            self.leave_unless(are_finite.into(), Cause::Expected);
         }
     }
 
@@ -195,8 +195,8 @@ impl Translator<'_, '_> {
         self.jump_out(exit, cause);
     }
 
-    pub(super) fn leave_early(&mut self) {
-        self.leave(Cause::Early);
+    pub(super) fn hand_over(&mut self) {
+        self.leave(Cause::Expected);
     }
 
     pub(super) fn emit_exits(&mut self) -> Tables {

@@ -72,7 +72,7 @@ impl Translator<'_, '_> {
             }
             if std::mem::take(&mut self.state.owes_fuel_check) {
                 let has_fuel = self.ir.is_not_negative(self.state.fuel);
-                self.leave_unless(has_fuel, Cause::Due);
+                self.leave_unless(has_fuel, Cause::Expected);
             }
             self.instruction();
         }
@@ -81,7 +81,7 @@ impl Translator<'_, '_> {
         for (pc, edges) in std::mem::take(&mut self.scope().waiting) {
             self.pc = pc;
             self.merge(edges);
-            self.leave_early();
+            self.hand_over();
         }
     }
 
@@ -122,12 +122,8 @@ impl Translator<'_, '_> {
         // Guards from here on are no part of the case that led here.
         let (from, next_case) = (std::mem::replace(&mut self.pc, target), self.next_case.take());
         if !self.is_translated(target) {
-            let cause = match (self.scope().span.contains(&target), self.profile.site(target)) {
-                (false, _) => Cause::Due,
-                (true, None) => Cause::Miss(target),
-                (true, Some(_)) => Cause::Early,
-            };
-            self.leave(cause);
+            let is_unseen = self.scope().span.contains(&target) && self.profile.site(target).is_none();
+            self.leave(if is_unseen { Cause::Miss(target) } else { Cause::Expected });
         } else if let Some(Some(head)) = self.scope().heads.get(&target).cloned() {
             self.close_loop(&head);
         } else if self.past_drops(target) != target

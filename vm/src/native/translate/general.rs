@@ -21,7 +21,7 @@ impl Translator<'_, '_> {
         let instruction = self.code.instructions[self.pc];
         // Its item is written on only one of its two ways out.
         if matches!(instruction, Instruction::EachNext { .. }) {
-            return self.leave_early();
+            return self.hand_over();
         }
         let (mut read, mut given) = (Vec::new(), Vec::from_iter(instruction.updated()));
         self.code.for_each_source(instruction, |src| {
@@ -51,7 +51,7 @@ impl Translator<'_, '_> {
         let exit = self.new_exit(Done::Computed);
         self.state.checkpoint = Some((exit, 0));
         let has_succeeded = self.ir.is_not_negative(self.state.fuel);
-        self.leave_unless(has_succeeded, Cause::Early);
+        self.leave_unless(has_succeeded, Cause::Expected);
 
         // That exit goes on at the next instruction, so it is of no further use to one that may jump.
         let mut targets = self.code.jump_targets(self.pc);

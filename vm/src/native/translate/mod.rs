@@ -205,7 +205,7 @@ impl<'a> Translator<'_, 'a> {
             | I::Sort { .. }
             | I::ExpectArgs { .. }
             | I::Pure { .. } => self.general(),
-            _ => self.leave_early(),
+            _ => self.hand_over(),
         }
     }
 

@@ -57,7 +57,7 @@ impl Translator<'_, '_> {
                 let args = Vec::from_iter(params.into_iter().map(|reg| Source::Last(reg).into()));
                 let result = self.call_unit(*function, &args, 0);
                 let exit = self.new_exit(Done::Returned(result));
-                self.jump_out(exit, Cause::Due);
+                self.jump_out(exit, Cause::Expected);
             }
             Root::Function { params, .. } => {
                 self.receive(params);
@@ -108,6 +108,6 @@ impl Translator<'_, '_> {
         }
         let either = self.ir.or(self.state.fuel, self.state.room);
         let may_go_on = self.ir.is_not_negative(either);
-        self.leave_unless(may_go_on, Cause::Due);
+        self.leave_unless(may_go_on, Cause::Expected);
     }
 }

@@ -184,6 +184,7 @@ impl Translator<'_, '_> {
             let new = self.ir.add(old, added);
             self.ir.store_half(new, long.bits, field);
         }
+        self.state.forget(|fact| matches!(fact, Fact::Place(_, [_, key]) if key == long.bits));
         self.take(text)
     }
 
