@@ -101,6 +101,8 @@ struct Writer<'a, 'b> {
     in_branch: bool,
     /// Prints and waits leave native code, so most are left out.
     is_hot: bool,
+    /// A def that expressions call has none at all.
+    is_pure: bool,
     /// The calls of generated defs that may be written.
     calls: Vec<String>,
 }
@@ -147,6 +149,7 @@ pub fn hot_program(dice: &mut Dice) -> String {
         lines.push(json!({"op": "def", "name": name, "params": params, "@hint": {"intent": "Any."}, "body": body}));
         writer.calls.push(call(writer.dice.pick(&["0", "2", "9"])));
     }
+    writer.is_pure = false;
     lines.extend(writer.names(|_, value| value));
     lines.push(json!({"op": "let", "name": "log", "value": [], "mut": true}));
     let failed = [json!({"op": "let", "name": "log", "value": "${push(log, [pass, e.Error.Message])}"})];
@@ -174,7 +177,16 @@ fn attempt(body: Vec<Value>) -> Value {
 
 impl<'a, 'b> Writer<'a, 'b> {
     fn new(dice: &'a mut Dice<'b>, spelling: Spelling, is_hot: bool) -> Self {
-        Writer { dice, spelling, fresh: 0, in_loop: false, in_branch: false, is_hot, calls: Vec::new() }
+        Writer {
+            dice,
+            spelling,
+            fresh: 0,
+            in_loop: false,
+            in_branch: false,
+            is_hot,
+            is_pure: is_hot,
+            calls: Vec::new(),
+        }
     }
 
     /// Binds the names that every expression may read.
@@ -231,7 +243,9 @@ impl<'a, 'b> Writer<'a, 'b> {
         let inner = depth.saturating_sub(1);
         vec![match self.dice.below(if depth == 0 { 10 } else { 19 }) {
             0..=5 if !self.in_branch => return self.assignment(),
-            6 | 7 | 9 | 18 if self.is_hot && !self.in_branch && !self.dice.one_in(8) => return self.computation(),
+            6 | 7 | 9 | 18 if self.is_pure || (self.is_hot && !self.in_branch && !self.dice.one_in(8)) => {
+                return self.computation();
+            }
             6 => return self.call(),
             7 => return self.task(),
             8 => {
@@ -265,6 +279,7 @@ impl<'a, 'b> Writer<'a, 'b> {
                     json!({"op": "while", "cond": cond, "body": body}),
                 ];
             }
+            15 | 16 if self.is_pure => json!({"op": "try", "body": self.block(inner), "handler": []}),
             15 | 16 => attempt(self.block(inner)),
             17 => {
                 let on = self.dice.pick(&["#P", "#S", "#F"]);

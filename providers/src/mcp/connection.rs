@@ -5,12 +5,14 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 use std::{env, io};
 
 use reqwest::header::{HeaderName, HeaderValue};
+use rmcp::ServiceError;
 use rmcp::model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion, Tool};
 use rmcp::service::{ClientInitializeError, RunningService};
 use rmcp::transport::async_rw::AsyncRwTransport;
@@ -51,6 +53,8 @@ enum Way {
 /// The fields are dropped in this order: the session is told to end, and then its thread is awaited.
 pub struct Connection {
     pub service: Arc<Service>,
+    /// A call hears that the server has gone a moment before the session says so.
+    has_broken: AtomicBool,
     printed: Arc<Printed>,
     _stop: oneshot::Sender<()>,
     _thread: Joined,
@@ -164,12 +168,27 @@ impl Connection {
         });
         let thread = Joined(Some(thread.map_err(|why| why.to_string())?));
         match opening.recv().map_err(|_| "its session broke off".to_owned()).flatten() {
-            Ok((service, tools)) => Ok((Connection { service, printed, _stop: stop, _thread: thread }, tools)),
+            Ok((service, tools)) => {
+                let has_broken = AtomicBool::new(false);
+                Ok((Connection { service, has_broken, printed, _stop: stop, _thread: thread }, tools))
+            }
             Err(why) => {
                 drop(thread);
                 Err(why + &last_words(&printed, target))
             }
         }
+    }
+
+    pub fn note(&self, error: &ServiceError) {
+        let has_broken = match error {
+            ServiceError::TransportSend(error) => error.error.is::<io::Error>(),
+            other => matches!(other, ServiceError::TransportClosed),
+        };
+        self.has_broken.fetch_or(has_broken, Ordering::Relaxed);
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.has_broken.load(Ordering::Relaxed) || self.service.is_transport_closed()
     }
 
     pub fn last_words(&self, target: &Target) -> String {

@@ -95,7 +95,7 @@ impl Mcp {
     /// A server that has gone is started again, so that one crash does not fail all later calls.
     async fn connection(&self) -> Result<Arc<Connection>, Failure> {
         let mut connection = self.connection.lock().await;
-        if connection.service.is_transport_closed() {
+        if connection.is_closed() {
             let target = self.target.clone();
             let opened = tokio::task::spawn_blocking(move || Connection::open(&target)).await;
             let gone =
@@ -107,6 +107,7 @@ impl Mcp {
 
     fn failure(&self, error: ServiceError, call: &Call, connection: &Connection) -> Failure {
         let failed = |kind, why: String| Failure::new(kind, format!("{} failed: {why}", call.target()));
+        connection.note(&error);
         match error {
             ServiceError::McpError(ErrorData { code, message, data }) => {
                 failed("ToolError", message.into()).with_data(json!({"code": code.0, "data": data}))
