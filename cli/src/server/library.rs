@@ -9,7 +9,7 @@ use crate::commands::{describe, help};
 use crate::console::{Console, table};
 use crate::problem::Fault;
 
-static SAMPLES: Dir = include_dir!("$CARGO_MANIFEST_DIR/../samples");
+static SAMPLES: Dir = include_dir!("$CARGO_MANIFEST_DIR/samples");
 
 /// Between them: paging, a model's checked answer, named types, envelopes and a proof.
 const PATTERNS: [&str; 4] = ["web/export_orders", "models/classify_tickets", "invoices", "proofs/binary_search"];
