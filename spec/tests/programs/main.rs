@@ -18,7 +18,7 @@ const RESTORES: u64 = 400;
 
 fn main() {
     let files = [files_in("spec/conformance"), files_in("samples")];
-    let programs = files.into_iter().flatten().chain(reference_examples());
+    let programs = files.into_iter().flatten().chain(manual_examples());
     let trials = programs.map(|(name, source)| Trial::test(name, move || check(source)));
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit();
 }
@@ -39,10 +39,11 @@ fn files_in(folder: &str) -> Vec<(String, Source)> {
     programs
 }
 
-fn reference_examples() -> impl Iterator<Item = (String, Source)> {
-    llmol_spec::TOPICS.iter().flat_map(|topic| {
-        topic.text.split("```jsonl\n").enumerate().skip(1).map(|(number, rest)| {
-            let name = format!("spec/reference/{}.md#{number}", topic.name);
+fn manual_examples() -> impl Iterator<Item = (String, Source)> {
+    let topics = llmol_spec::TOPICS.iter().map(|topic| (format!("spec/reference/{}.md", topic.name), topic.text));
+    topics.chain([("README.md".to_owned(), include_str!("../../../README.md"))]).flat_map(|(page, text)| {
+        text.split("```jsonl\n").enumerate().skip(1).map(move |(number, rest)| {
+            let name = format!("{page}#{number}");
             (name.clone(), Source::new(name, rest.split_once("```").unwrap().0))
         })
     })
