@@ -109,7 +109,7 @@ kinds! {
     InvalidArchive "A package's tarball is damaged or too large, has no module, or has a link or a path that leads out."
         "Pack only plain files and folders, by relative paths.";
     Usage "The command line, or LLMOL_FORMAT, cannot be understood." "See `llmol help COMMAND`.";
-    UnreadableFile "A file named on the command line is missing, cannot be opened or is not UTF-8."
+    UnreadableFile "A file named on the command line is missing, cannot be opened or is neither UTF-8 nor UTF-16."
         "Check its path, rights and encoding.";
     UnwritableOutput "Standard output cannot be written to." "Check where it leads, and the space left there.";
     InvalidInput "--input or --input-file is not exactly one strict JSON value."

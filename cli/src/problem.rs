@@ -117,7 +117,8 @@ impl Fault {
     }
 
     pub fn bad_input(why: impl Display) -> Fault {
-        let fix = r#"Give one strict JSON value. Text needs its quotes, also inside the shell's: --input '"text"'."#;
+        let fix = "Give one strict JSON value, or a file with --input-file. Text needs its quotes, also inside the \
+                   shell's: --input '\"text\"'.";
         let problem = Problem::new("InvalidInput", format!("The input is not a JSON value: {why}."), fix);
         Fault::Problem(Exit::Usage, Box::new(problem))
     }

@@ -25,6 +25,7 @@
 mod admission;
 pub mod batch;
 mod config;
+mod encoding;
 mod engine;
 mod files;
 pub mod holes;
@@ -43,8 +44,9 @@ pub mod testing;
 mod world;
 
 pub use config::{BadConfig, Config, FsConfig, HttpConfig, parse_duration, parse_size};
+pub use encoding::{Utf8Reader, decode_text};
 pub use engine::{Builder, Engine};
-pub use files::{decode_text, is_source_file, read_source, read_source_from};
+pub use files::{is_source_file, read_source, read_source_from};
 pub use llmol_compiler::{Catalogue, Code, Contracts, Diagnostic, Hole, Severity, Source, Verdict};
 pub use llmol_contracts::describe::{Declared, DefDescription, Description, ParamDescription, ReachedEffect};
 #[cfg(feature = "guests")]
@@ -74,9 +76,9 @@ pub mod syntax {
 }
 
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/embedding.md")]
+#[doc = include_str!("../docs/embedding.md")]
 struct Manual;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/jobs.md")]
+#[doc = include_str!("../docs/jobs.md")]
 struct JobsManual;

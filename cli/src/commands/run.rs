@@ -2,7 +2,10 @@
 
 use std::path::Path;
 
-use llmol::{Builder, Config, Engine, Failure, Limits, Outcome, Report, RequestId, Severity, Source, TraceFrame, Wait};
+use llmol::{
+    Builder, Config, Engine, Failure, Limits, Outcome, Report, RequestId, Severity, Source, TraceFrame, Wait,
+    WaitReason,
+};
 use serde::Serialize;
 
 use super::each::{self, EachArgs};
@@ -186,12 +189,27 @@ pub fn conclude_with<'a>(
         Outcome::Suspended(waiting) => {
             let text = || {
                 let waits = if waiting.is_empty() { ".\n" } else { ", waiting for:\n" };
-                let next = job.job.as_ref().map(|job| format!("To go on: llmol resume {job}"));
+                let next = job.job.as_ref().map(|job| {
+                    format!(
+                        "To go on, with the same grants: llmol resume {job}{}",
+                        waiting.first().map(resolution).unwrap_or_default()
+                    )
+                });
                 let next = next.or(job.id.as_ref().map(|id| format!("To go on: llmol submit --id {id}")));
                 format!("Suspended{waits}{}{}", wait_table(waiting), next.unwrap_or_default())
             };
             console.say(&Status::Suspended { job, waiting }, text);
             Exit::Suspended
         }
+    }
+}
+
+/// The flags of `resume` that end a wait.
+fn resolution(Wait { id, reason, .. }: &Wait) -> String {
+    match reason {
+        WaitReason::Answer => format!(" --answer {id}=JSON"),
+        WaitReason::Approval => format!(" --answer {id}=true (or false)"),
+        WaitReason::InDoubt => format!(", and one of --answer {id}=JSON, --retry {id} and --fail {id}"),
+        _ => String::new(),
     }
 }

@@ -32,7 +32,7 @@ pub fn stream(ProgramArgs { source, modules }: &ProgramArgs, console: &mut Conso
     let engine = files::engine(modules, path)?.build();
     let mut validator = engine.validate_stream(files::name(path));
     // A whole character past the limit is enough for the validator to refuse the text.
-    let mut reader = files::open(path)?.take(MAX_SOURCE_BYTES as u64 + 4);
+    let mut reader = llmol::Utf8Reader::new(files::open(path)?).take(MAX_SOURCE_BYTES as u64 + 4);
     let mut so_far = Source::new(files::name(path), "");
     let (mut chunk, mut undecoded) = (vec![0; 64 << 10], Vec::new());
     loop {

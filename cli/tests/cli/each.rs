@@ -45,7 +45,7 @@ fn a_file_as_editors_save_it_gives_the_same() {
     let clean = each(ECHO, &[], "{\"id\":123456789012345678901234567890}\n\"é\"\n");
     assert!(clean.stdout.contains("123456789012345678901234567890"));
     assert_eq!(each(ECHO, &[], "\u{feff}{\"id\":123456789012345678901234567890}\r\n \r\n\"é\"").stdout, clean.stdout);
-    assert_eq!(each(ECHO, &[], b"\xff\xfe1\0\n\0").verdict(), (2, "UnreadableFile".into()));
+    assert_eq!(each(ECHO, &[], b"\xff\xfe1").verdict(), (2, "UnreadableFile".into()));
     for (lines, cause) in
         [("[NaN]", "at column 2: write null for NaN"), ("// note", "no comments"), ("1\r2", "bare CR")]
     {

@@ -1,6 +1,7 @@
 //! The real binary, from arguments to output and exit code.
 
 mod each;
+mod encodings;
 mod external;
 mod from_spec;
 mod holes;
@@ -77,6 +78,11 @@ fn llmol(args: &[&str], stdin: impl AsRef<[u8]>) -> Ran {
 
 fn llmol_in(folder: &Path, args: &[&str]) -> Ran {
     finish(command(args).current_dir(folder).spawn().unwrap(), "")
+}
+
+/// UTF-16 with a byte-order mark and CRLF.
+fn as_powershell_saves(text: &str) -> Vec<u8> {
+    format!("\u{feff}{}", text.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect()
 }
 
 fn folder_with(files: &[(&str, &str)]) -> tempfile::TempDir {

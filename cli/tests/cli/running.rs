@@ -66,7 +66,14 @@ fn a_file_that_cannot_be_read_is_exit_2() {
     {
         assert_eq!(llmol_in(folder.path(), args).verdict(), (2, "UnreadableFile".into()), "{args:?}");
     }
-    assert_eq!(llmol(&["run", "-"], b"\xff\xfe{\0").verdict(), (2, "UnreadableFile".into()));
+    assert_eq!(llmol(&["run", "-"], b"\xff\xfe{").verdict(), (2, "UnreadableFile".into()));
+}
+
+#[test]
+fn a_suspended_run_says_how_to_answer_it() {
+    let folder = folder_with(&[("p.jsonl", r#"{"op":"call","target":"events.wait","args":{"name":"go"}}"#)]);
+    let ran = llmol_in(folder.path(), &["run", "p.jsonl", "--job", "j", "--text"]);
+    assert!(ran.stdout.ends_with("llmol resume j --answer 1=JSON\n"), "{}", ran.stdout);
 }
 
 #[test]

@@ -430,6 +430,7 @@ impl Reader {
         let fix = match found {
             '\'' | '“' | '”' | '`' => "JSON strings take plain double quotes.",
             '#' | '/' => "Comments start with // and run to the end of the line.",
+            _ if found.is_whitespace() && !found.is_ascii() => "This is not a plain space: replace it with one.",
             _ => fix,
         };
         let found = if found.is_ascii_graphic() { found.to_string() } else { found.escape_debug().to_string() };

@@ -1,17 +1,17 @@
 //! The lines of a batch's input, a chunk at a time.
 
-use std::io::{self, BufRead, BufReader, ErrorKind, Read};
+use std::io::{BufRead, BufReader, Read};
 use std::ops::Range;
 
 use super::folder::{History, Past};
 use super::{BatchError, LineError};
-use crate::Json;
+use crate::{Json, Utf8Reader};
 
 const MAX_LINE_BYTES: u64 = 1 << 30;
 const BUFFER_BYTES: usize = 256 << 10;
 
 pub(super) struct Lines<R> {
-    reader: BufReader<R>,
+    reader: BufReader<Utf8Reader<R>>,
     history: Option<History>,
     number: u64,
     offset: u64,
@@ -64,7 +64,8 @@ impl Line<'_> {
 
 impl<R: Read> Lines<R> {
     pub fn new(reader: R, history: Option<History>) -> Lines<R> {
-        Lines { reader: BufReader::with_capacity(BUFFER_BYTES, reader), history, number: 0, offset: 0, end: None }
+        let reader = BufReader::with_capacity(BUFFER_BYTES, Utf8Reader::new(reader));
+        Lines { reader, history, number: 0, offset: 0, end: None }
     }
 
     /// Waits for one line, and adds only those that have arrived already, so that a slow source is answered as it goes.
@@ -94,13 +95,8 @@ impl<R: Read> Lines<R> {
             length += self.reader.skip_until(b'\n').map_err(BatchError::Unreadable)? as u64;
         }
         (self.number, self.offset) = (self.number + 1, self.offset + length);
-        let line = match &bytes[start..] {
-            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] if self.number == 1 => {
-                let why = io::Error::new(ErrorKind::InvalidData, "it is UTF-16; save it as UTF-8");
-                return Err(BatchError::Unreadable(why));
-            }
-            [0xef, 0xbb, 0xbf, line @ ..] | line => line.trim_ascii_start(),
-        };
+        let ([0xef, 0xbb, 0xbf, line @ ..] | line) = &bytes[start..];
+        let line = line.trim_ascii_start();
         let (first, text) = (bytes.len() - line.len(), line.trim_ascii_end());
         if text.is_empty() && !is_too_long {
             bytes.truncate(start);

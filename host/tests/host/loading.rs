@@ -86,10 +86,22 @@ fn no_path_or_link_leads_out_of_the_module_root() {
     assert_eq!(refusal("../root-secret/one.jsonl"), refusal("../root-secret/two.jsonl"));
 }
 
+#[cfg(unix)]
+#[test]
+fn a_file_that_is_no_program_is_never_read_as_a_module() {
+    let root = tempfile::tempdir().unwrap();
+    write(&root.path().join("keys.json"), ONE);
+    std::os::unix::fs::symlink("keys.json", root.path().join("link.jsonl")).unwrap();
+    let engine = Engine::builder().module_root(root.path()).build();
+    for path in ["keys.json", "link.jsonl"] {
+        assert!(codes(&engine.validate(using(path))).contains(&Code::InvalidModule), "{path}");
+    }
+}
+
 #[test]
 fn a_file_in_another_encoding_is_named_as_such() {
     let why = |bytes: &[u8]| llmol::read_source_from("p", bytes).unwrap_err().to_string();
-    assert_eq!(why(b"\xff\xfe{\0"), "it is UTF-16; save it as UTF-8");
+    assert_eq!(why(b"\xff\xfe{"), "it starts as UTF-16, but has half a character; save it again as UTF-8");
     assert_eq!(why(b"// a\n// caf\xe9\n"), "line 2 is not UTF-8; save it as UTF-8");
 }
 

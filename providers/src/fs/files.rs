@@ -6,7 +6,7 @@ use std::path::Path;
 
 use cap_std::fs::{Metadata, OpenOptions};
 use cap_tempfile::TempFile;
-use encoding_rs::UTF_8;
+use encoding_rs::{Encoding, UTF_8};
 
 use super::place::Place;
 use crate::Failure;
@@ -14,8 +14,9 @@ use crate::Failure;
 const WRITE_BUFFER_BYTES: usize = 256 << 10;
 
 impl Place {
-    /// UTF-8, or the UTF-16 that a byte-order mark announces.
-    pub fn read_text(&self, max_bytes: usize) -> Result<String, Failure> {
+    /// In the encoding that a byte-order mark announces, else the one with this label, else UTF-8.
+    pub fn read_text(&self, label: Option<&str>, max_bytes: usize) -> Result<String, Failure> {
+        let encoding = label.map_or(Ok(UTF_8), encoding_named)?;
         let failed = |error| self.failure(&error);
         let metadata = self.metadata()?;
         expect_file(&metadata).map_err(failed)?;
@@ -30,10 +31,11 @@ impl Place {
             let message = format!("{} has more than {max} bytes: split it, or see [fs] max-file-size", self.shown);
             return Err(Failure::new("TooLarge", message));
         }
-        match UTF_8.decode(&bytes) {
+        match encoding.decode(&bytes) {
             (text, encoding, true) => {
                 let line = 1 + text.split('\u{fffd}').next().unwrap_or_default().matches('\n').count();
-                let message = format!("{}: line {line} is not {}; save the file as UTF-8", self.shown, encoding.name());
+                let fix = "save it as UTF-8, or give fs.read or fs.read_csv its `encoding`, such as windows-1252";
+                let message = format!("{}: line {line} is not {}; {fix}", self.shown, encoding.name());
                 Err(Failure::new("ParseError", message))
             }
             (Cow::Borrowed(text), ..) if text.len() == bytes.len() => {
@@ -96,6 +98,14 @@ impl Place {
             },
         }
     }
+}
+
+fn encoding_named(label: &str) -> Result<&'static Encoding, Failure> {
+    Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
+        let message =
+            format!("there is no encoding `{label:.40}`: write one like windows-1252, macintosh or shift_jis");
+        Failure::new("InvalidArgument", message)
+    })
 }
 
 fn folder_of(path: &Path) -> &Path {

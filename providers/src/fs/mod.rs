@@ -22,10 +22,10 @@ const MAX_FILE_BYTES: usize = 1 << 30;
 const MAX_AT_ONCE: usize = 16;
 
 const READS: [(&str, &str); 6] = [
-    ("read(path: string) -> string", "A text file."),
+    ("read(path: string, encoding?: string) -> string", "A text file; encoding is like windows-1252."),
     ("read_json(path: string) -> any", "A JSON file's value."),
     ("read_jsonl(path: string) -> array", "The value on each line."),
-    ("read_csv(path: string) -> array<map<string>>", "Rows by header; finds the delimiter."),
+    ("read_csv(path: string, encoding?: string) -> array<map<string>>", "Rows by header; finds the delimiter."),
     ("list(path: string, glob?: string) -> array<string>", "Sorted names, relative to path; ** goes deeper."),
     ("exists(path: string) -> bool", "Whether a file or folder is there."),
 ];
@@ -107,13 +107,14 @@ impl Provider for Fs {
 struct Args<V> {
     path: String,
     glob: Option<String>,
+    encoding: Option<String>,
     #[serde(alias = "text")]
     value: Option<V>,
 }
 
 impl Access {
     fn read(&self, call: &Call) -> Result<Json, Failure> {
-        let Args::<()> { path, glob, .. } = call.args()?;
+        let Args::<()> { path, glob, encoding, .. } = call.args()?;
         let place = Place::find(&self.grants, &path, false);
         if call.method() == "exists" {
             return match place.and_then(|place| place.metadata()) {
@@ -122,7 +123,7 @@ impl Access {
             };
         }
         let place = place?;
-        let text = || place.read_text(self.max_file_bytes);
+        let text = || place.read_text(encoding.as_deref(), self.max_file_bytes);
         let not_json = |why| Failure::new("ParseError", format!("{path}: {why}"));
         match call.method() {
             "list" => call.reply(&place.list(glob.as_deref())?),

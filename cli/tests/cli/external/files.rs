@@ -98,7 +98,7 @@ fn a_file_is_replaced_whole_and_keeps_its_rights() {
 
 #[test]
 fn files_as_people_save_them_give_the_same_values() {
-    let utf16 = Vec::from_iter("\u{feff}id\tname\r\n07\tZoë\r\n8\tBo\r\n".encode_utf16().flat_map(u16::to_le_bytes));
+    let utf16 = crate::as_powershell_saves("id\tname\n07\tZoë\n8\tBo\n");
     let lines = format!("\u{feff}{BIG}\r\n\r\n \r\n{{}}");
     let sheets: [(&str, &[u8]); 5] = [
         ("clean.csv", "id,name\n07,Zoë\n8,Bo\n".as_bytes()),
@@ -112,6 +112,18 @@ fn files_as_people_save_them_give_the_same_values() {
     let tables = sheets.iter().map(|(name, _)| (on("read_csv", &format!("in/{name}")), rows));
     let values = [(on("read_json", "in/a.json"), r#"{"a":1}"#), (on("read_jsonl", "in/a.jsonl"), "[BIG,{}]")];
     tree("fs.read=in", &[&sheets[..], &others].concat()).expect(tables.chain(values));
+}
+
+#[test]
+fn a_legacy_encoding_is_read_by_its_name() {
+    let files: [(&str, &[u8]); 2] = [("excel.csv", b"a;b\r\nZo\xeb;5 \x80\r\n"), ("marked", "\u{feff}€".as_bytes())];
+    let read = |method, path, encoding| call(method, json!({"path": path, "encoding": encoding}));
+    tree("fs.read=in", &files).expect([
+        (on("read_csv", "in/excel.csv"), "ParseError: windows-1252"),
+        (read("fs.read_csv", "in/excel.csv", "windows-1252"), r#"[{"a":"Zoë","b":"5 €"}]"#),
+        (read("fs.read", "in/marked", "windows-1252"), r#""€""#),
+        (read("fs.read", "in/marked", "ansi"), "InvalidArgument: no encoding"),
+    ]);
 }
 
 #[test]
