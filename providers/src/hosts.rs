@@ -29,6 +29,17 @@ impl HostPattern {
         url.host().is_some_and(|host| self.covers(&host, url.port_or_known_default()))
     }
 
+    /// As `matches`, for a secret. That leaves this machine unencrypted only for a port that the pattern names, since
+    /// the program chooses the scheme.
+    pub fn may_hear_secrets_at(&self, url: &Url) -> bool {
+        let is_loopback = match &self.host {
+            Host::Domain(name) => name == "localhost",
+            Host::Ipv4(address) => address.is_loopback(),
+            Host::Ipv6(address) => address.is_loopback(),
+        };
+        self.matches(url) && (url.scheme() == "https" || is_loopback || self.port.is_some_and(|port| port != 443))
+    }
+
     pub fn covers(&self, host: &Host<&str>, port: Option<u16>) -> bool {
         (self.port.is_none() || self.port == port)
             && match (&self.host, host) {
@@ -104,6 +115,22 @@ mod tests {
         ] {
             let found = pattern.parse::<HostPattern>().unwrap().matches(&url.parse().unwrap());
             assert_eq!(found, matches, "{pattern} {url}");
+        }
+    }
+
+    #[test]
+    fn a_secret_goes_unencrypted_only_to_loopback_or_a_named_port() {
+        for (pattern, url, may_hear) in [
+            ("example.com", "https://example.com:8443", true),
+            ("example.com", "http://example.com", false),
+            ("example.com:443", "http://example.com:443", false),
+            ("example.com:80", "http://example.com", true),
+            ("localhost", "http://localhost:3000", true),
+            ("127.0.0.1", "http://127.0.0.1:3000", true),
+            ("127.0.0.1", "https://example.com", false),
+        ] {
+            let found = pattern.parse::<HostPattern>().unwrap().may_hear_secrets_at(&url.parse().unwrap());
+            assert_eq!(found, may_hear, "{pattern} {url}");
         }
     }
 

@@ -72,8 +72,10 @@ impl Headers {
         for (name, SecretValue { secret, prefix }) in &self.secret {
             let Some(revealed) = secrets.reveal(secret, url) else {
                 let (secret, host) = (excerpt(secret), HostPattern::spell(url));
-                let message =
-                    format!("the secret {secret} is not granted for {host}; it needs --secret {secret}@{host}");
+                let in_clear = if url.scheme() == "http" && url.port().is_none() { ":80, or an https URL" } else { "" };
+                let message = format!(
+                    "the secret {secret} is not granted for {host}; it needs --secret {secret}@{host}{in_clear}"
+                );
                 return Err(Failure::new("PermissionDenied", message));
             };
             let mut value = header_value(name, format!("{prefix}{revealed}"))?;

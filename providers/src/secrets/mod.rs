@@ -74,7 +74,9 @@ impl Secrets {
 
     /// The value, if it is granted for the host of `url`.
     pub fn reveal(&self, name: &str, url: &Url) -> Option<&str> {
-        let fits = |entry: &&Entry| entry.name == name && entry.host.as_ref().is_some_and(|host| host.matches(url));
+        let fits = |entry: &&Entry| {
+            entry.name == name && entry.host.as_ref().is_some_and(|host| host.may_hear_secrets_at(url))
+        };
         self.entries.iter().find(fits)?.value.as_deref()
     }
 
