@@ -30,7 +30,7 @@ use foldhash::HashMap;
 use policy::{Policy, Record};
 use profile::{MAX_SPAN, Profile};
 use runtime::Context;
-use units::{Compiler, Root, Unavailable, Units};
+use units::{Compiler, Root, Units};
 
 use crate::code::Code;
 use crate::fault::Result;
@@ -253,11 +253,11 @@ impl Tiering {
     fn compile(&mut self, machine: &mut Machine, id: usize) {
         let compiled = self.compiler.take().map_or_else(Compiler::new, Ok).and_then(|compiler| {
             let (compiler, fails_guards) = (self.compiler.insert(compiler), self.policy.fail_every.is_some());
-            compiler.compile(id, &mut self.units, &mut self.profile, machine, self.context, fails_guards)?;
-            self.work.compiled = compiler.compiled;
-            Ok(())
+            compiler.compile(id, &mut self.units, &mut self.profile, machine, self.context, fails_guards)
         });
-        if let Err(Unavailable) = compiled {
+        if let Ok(units) = compiled {
+            self.work.compiled += units as u64;
+        } else {
             for pc in Vec::from_iter(self.starts.keys().copied()) {
                 self.set_entrance(machine, pc, Entrance::Closed);
             }

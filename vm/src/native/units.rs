@@ -114,7 +114,6 @@ pub struct Compiler {
     module: Option<JITModule>,
     workspace: cranelift_codegen::Context,
     code_bytes: usize,
-    pub compiled: u64,
     /// The most native stack that one call takes.
     pub frame_bytes: usize,
 }
@@ -137,10 +136,10 @@ impl Compiler {
         let isa = isa.finish(settings::Flags::new(flags)).map_err(|_| Unavailable)?;
         let module = JITModule::new(JITBuilder::with_isa(isa, cranelift_module::default_libcall_names()));
         let workspace = module.make_context();
-        Ok(Compiler { module: Some(module), workspace, code_bytes: 0, compiled: 0, frame_bytes: 64 })
+        Ok(Compiler { module: Some(module), workspace, code_bytes: 0, frame_bytes: 64 })
     }
 
-    /// Compiles a unit, and whatever it calls that has no code yet. No native code may be running.
+    /// Compiles a unit, and whatever it calls that has no code yet, and counts them. No native code may be running.
     pub fn compile(
         &mut self,
         first: usize,
@@ -149,7 +148,7 @@ impl Compiler {
         machine: &mut Machine,
         context: *mut Context,
         fails_guards: bool,
-    ) -> Result<(), Unavailable> {
+    ) -> Result<usize, Unavailable> {
         let module = self.module.as_mut().ok_or(Unavailable)?;
         let (mut batch, mut defined) = (vec![first], Vec::new());
         while let Some(&id) = batch.get(defined.len()) {
@@ -176,7 +175,6 @@ impl Compiler {
             self.frame_bytes =
                 self.frame_bytes.max(frame + 16 + 16 * units.0[id].root.inputs(&machine.program.code).len());
             self.code_bytes += buffer.data().len();
-            self.compiled += 1;
             for callee in translated.callees {
                 if units.0[callee].address.get().is_null() && !batch.contains(&callee) {
                     batch.push(callee);
@@ -191,10 +189,10 @@ impl Compiler {
         }
         // Until here the new code was writable, and from here on it is executable instead.
         module.finalize_definitions().map_err(|_| Unavailable)?;
-        for (id, function) in batch.into_iter().zip(defined) {
+        for (&id, function) in batch.iter().zip(defined) {
             units.0[id].address.set(module.get_finalized_function(function));
         }
-        if self.code_bytes > MAX_CODE_BYTES { Err(Unavailable) } else { Ok(()) }
+        if self.code_bytes > MAX_CODE_BYTES { Err(Unavailable) } else { Ok(batch.len()) }
     }
 }
 

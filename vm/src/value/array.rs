@@ -151,6 +151,12 @@ impl Array {
         Ok(unsafe { Array::small_in(heap::allocate(size_of::<Block>() + capacity * ITEM)?, capacity) })
     }
 
+    /// The capacity that both tiers give a literal of this many items. One that starts out empty is about to be filled.
+    #[inline(always)]
+    pub fn room_for_literal(items: usize) -> usize {
+        if items == 0 { 4 } else { items }
+    }
+
     /// An empty array, if a small block is at hand.
     #[inline(always)]
     pub fn quickly(heap: &Heap, capacity: usize) -> Option<Array> {

@@ -8,8 +8,7 @@ use crate::value::{Array, Shape, Value};
 handlers! {
     fn array(at) {
         let items = at.operands().list();
-        // An array that starts out empty is about to be filled.
-        let Some(mut array) = Array::quickly(at.heap, if items.is_empty() { 4 } else { items.len() }) else { return at.general() };
+        let Some(mut array) = Array::quickly(at.heap, Array::room_for_literal(items.len())) else { return at.general() };
         items.iter().for_each(|item| array.push_unchecked(at.take(item.bits())));
         at.finish(at.operands().a, array.into())
     }

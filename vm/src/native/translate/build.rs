@@ -10,10 +10,7 @@ use crate::code::{Reg, Src};
 use crate::native::exit::Cause;
 use crate::native::kind::{Bounds, Kind, tags};
 use crate::value::layout::{self, Allocator};
-use crate::value::{Shape, heap};
-
-/// An array that starts out empty is about to be filled.
-const ROOM_IN_AN_EMPTY_ARRAY: usize = 4;
+use crate::value::{Array, Shape, heap};
 
 fn count_blocks(ir: &mut Ir, live_blocks: Option<u64>, change: i64) {
     if let Some(live_blocks) = live_blocks {
@@ -72,7 +69,7 @@ impl Translator<'_, '_> {
     }
 
     pub(super) fn new_array(&mut self, dst: Reg, items: &[Src]) {
-        let capacity = if items.is_empty() { ROOM_IN_AN_EMPTY_ARRAY } else { items.len() };
+        let capacity = Array::room_for_literal(items.len());
         let allocator = heap::current().allocator(layout::ARRAY_INLINE as usize + capacity * layout::VALUE as usize);
         self.cases(allocator.filter(|_| capacity <= layout::MAX_INLINE_ITEMS), false, |t, allocator| {
             let block = t.allocate(allocator);
