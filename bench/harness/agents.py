@@ -38,12 +38,12 @@ def program() -> str:
     return jsonl(statements)
 
 
+def request(method: str, params: dict[str, Any]) -> bytes:
+    return json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).encode() + b"\n"
+
+
 def round_trips(llmol: Llmol, method: str, params: dict[str, Any], wanted: bytes, calls: int) -> Series:
     """From writing a request to having read its answer, over pipes. CPU time is the server's, for each call."""
-
-    def request(method: str, params: dict[str, Any]) -> bytes:
-        return json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).encode() + b"\n"
-
     server = subprocess.Popen([llmol.binary, "mcp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     assert server.stdin and server.stdout
     walls: list[float] = []

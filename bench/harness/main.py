@@ -31,7 +31,7 @@ TIERS = (LLMOL, INTERPRETER)
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/run", description="Times llmol beside other runtimes.")
-    parser.epilog = "`bench/run jobs` and `bench/run embedding` time more, and have options of their own."
+    parser.epilog = "`bench/run jobs`, `embedding` and `scaling` time more, and have options of their own."
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"what to run, of: {' '.join([*SELECTIONS, *PARTS])}")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS), help="default: all")
     parser.add_argument("--binary", type=Path, help="an llmol to time, in place of a fresh release build")

@@ -25,6 +25,7 @@ class Job:
     command: Sequence[str]
     read: Callable[[str], str]
     checksum: str
+    exit_code: int = 0
 
 
 @dataclass
@@ -66,7 +67,7 @@ def run_once(job: Job, into: Series) -> None:
         child.returncode = os.waitstatus_to_exitcode(status)
         if wall >= TIMEOUT_SECONDS:
             raise RunError(f"stopped after {TIMEOUT_SECONDS} s")
-        if child.returncode != 0:
+        if child.returncode != job.exit_code:
             err.seek(0)
             raise RunError(f"exit {child.returncode}: {err.readline(300).decode(errors='replace').strip()}")
         out.seek(0)

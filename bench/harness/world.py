@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from .engines import LLMOL, NO_JOB, ROOT, Llmol, result_of
@@ -32,12 +33,17 @@ def printing(commands: dict[str, list[str]], checksum: int) -> dict[str, Job]:
     return {key: Job(it, str.strip if key == "node" else result_of, str(checksum)) for key, it in commands.items()}
 
 
+@contextmanager
+def serving(script: Path) -> Iterator[str]:
+    """The address of a Node server that prints its port, and ends with its standard input."""
+    with subprocess.Popen(["node", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+        assert server.stdout
+        yield f"127.0.0.1:{server.stdout.readline().strip()}"
+
+
 def gets(llmol: Llmol, scale: float, rounds: int) -> Row:
     count = int(10_000 * scale)
-    serve = ["node", str(PROGRAMS / "server.js")]
-    with subprocess.Popen(serve, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
-        assert server.stdout
-        host = f"127.0.0.1:{server.stdout.readline().strip()}"
+    with serving(PROGRAMS / "server.js") as host:
         both = commands(llmol, "gets", {"api": f"http://{host}", "n": count}, "--allow", f"http={host}")
         return interleave(printing(both, sum(item % 7 for item in range(count))), rounds)
 
