@@ -42,6 +42,13 @@ pub struct Analysis {
     pub imports: Vec<Import>,
 }
 
+impl Analysis {
+    /// Whether there is no error. There may be warnings and holes.
+    pub fn is_valid(&self) -> bool {
+        !self.diagnostics.iter().any(Diagnostic::is_error)
+    }
+}
+
 /// One answer of [`Modules::load`]: to the file named `from`, `path` is the module named `module`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Import {

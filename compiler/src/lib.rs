@@ -2,10 +2,6 @@
 
 #![forbid(unsafe_code)]
 
-pub mod tree;
-mod walk;
-mod walk_mut;
-
 mod analysis;
 mod catalogue;
 mod check;
@@ -18,6 +14,7 @@ mod print;
 mod source;
 mod suggest;
 mod syntax;
+pub mod tree;
 
 pub use analysis::{Analysis, CallSite, Hole, Import, Modules, NoModules, Visible, effect_in_expression};
 pub use catalogue::Catalogue;

@@ -88,7 +88,7 @@ pub fn describe(analysis: &Analysis) -> Description {
     let (checked, graph) = (&analysis.checked, Graph::new(analysis));
     let mut effects: Vec<(Callee, &Signature)> = graph
         .methods()
-        .filter_map(|method| Some((method, graph.signature(method).filter(|it| it.effect != Effect::Pure)?)))
+        .filter_map(|method| Some((method, checked.signature(method).filter(|it| it.effect != Effect::Pure)?)))
         .collect();
     effects.sort_by_key(|(_, signature)| &signature.name);
 
@@ -126,7 +126,7 @@ fn as_declared(checked: &Checked, def: &Def) -> DefDescription {
     let type_text = |ty: Option<_>| ty.map_or("any".to_owned(), |ty| checked.types.display(ty).to_string());
     let text = |clause: &Clause| clause.text.clone();
     let params = def.params.iter().map(|param| ParamDescription {
-        name: checked.vars[param.var.0 as usize].name.to_string(),
+        name: checked[param.var].name.to_string(),
         ty: type_text(param.ty),
         required: param.default.is_none(),
     });

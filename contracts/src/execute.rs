@@ -7,8 +7,7 @@
 use std::sync::Arc;
 
 use llmol_compiler::tree::{
-    Arg, Args, Binding, Call, CallLine, Callee, Checked, Def, DefId, Expr, ForeignId, Position, Stmt, StmtKind, Target,
-    Var, VarId,
+    Args, Binding, Callee, Checked, Def, DefId, Expr, ForeignId, Position, Stmt, StmtKind, Target,
 };
 use llmol_compiler::{Contracts, TooLarge};
 use llmol_vm::methods::{Effect, Signature};
@@ -195,8 +194,7 @@ impl Agenda {
                 self.open.insert((self.now.saturating_add(microseconds), request.id), request.ask);
             }
             Output::Withdraw(id) => drop(self.withdrawn.insert(id)),
-            Output::Abandon(_) => {}
-            Output::Event(_) => {}
+            Output::Abandon(_) | Output::Event(_) => {}
         }
     }
 
@@ -227,21 +225,15 @@ const HARNESS: Position = Position { file: 0, line: 0, column: 0 };
 
 fn with_harness(original: &Checked) -> Checked {
     let mut checked = Checked { main: Vec::new(), ..original.clone() };
-    let [job, which, args, value] = ["job", "which", "args", "value"].map(|name| {
-        checked.vars.push(Var { name: name.into(), mutable: false });
-        Binding { var: VarId(checked.vars.len() as u32 - 1), keeps: None }
-    });
+    let [job, which, args, value] =
+        ["job", "which", "args", "value"].map(|name| Binding { var: checked.add_var(name), keeps: None });
     let driver = Callee::Foreign(ForeignId(checked.foreign.len() as u32));
     let signature =
         Signature::new("harness.driver(value?: any) -> any", "Reports progress.").expect("it is well formed");
     checked.foreign.push(Arc::new(Signature { name: DRIVER.to_owned(), ..signature.effect(Effect::Read) }));
 
     let line = |kind| Stmt { at: HARNESS, kind };
-    let call = |callee, args, bind: Option<Binding>| {
-        let (call, bind, unwrap) = (Call { callee, args }, bind.map(Target::Name), bind.is_some());
-        let call = CallLine { call, bind, unwrap, ty: None, retry: None, timeout_ms: None, idempotent: false };
-        line(StmtKind::Call(Box::new(call)))
-    };
+    let call = |callee, args, bind: Option<Binding>| line(StmtKind::call(callee, args, bind.map(Target::Name)));
     let mut add = |def: Def| {
         checked.defs.push(def);
         DefId(checked.defs.len() as u32 - 1)
@@ -252,15 +244,15 @@ fn with_harness(original: &Checked) -> Checked {
         let entry = if def.throws.is_some() { add(Def { throws: None, ..def.clone() }) } else { DefId(id as u32) };
         let body = vec![
             call(Callee::Def(door), Args::Computed(Expr::Var(args.var)), None),
-            call(driver, Args::Written(Vec::new()), None),
+            call(driver, Args::of([]), None),
             call(Callee::Def(entry), Args::Computed(Expr::Var(args.var)), Some(value)),
-            call(driver, Args::Written(vec![(0, Arg::Value(Expr::Var(value.var)))]), None),
+            call(driver, Args::of([Expr::Var(value.var)]), None),
         ];
         (id.to_string().into(), body)
     });
     let dispatch = StmtKind::Match { on: Expr::Var(which.var), cases: cases.collect(), default: None };
     checked.main = vec![
-        call(driver, Args::Written(Vec::new()), Some(job)),
+        call(driver, Args::of([]), Some(job)),
         line(StmtKind::Let { target: Target::Unpack(vec![which, args]), value: Expr::Var(job.var), ty: None }),
         line(dispatch),
     ];

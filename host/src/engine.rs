@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use llmol_compiler::tree::Position;
 use llmol_compiler::{Analysis, Catalogue, Code, Contracts, Source};
 use llmol_contracts::describe::{Description, describe};
 use llmol_providers::{BadMock, Mocks, Provider, Signature, Unavailable};
@@ -175,10 +176,7 @@ impl Engine {
 
     /// The defs and contracts of a valid program, and each effect that it can reach.
     pub fn describe(&self, source: impl Into<Source>) -> Result<Description, Report> {
-        let analysis = self.analyse(source.into());
-        if !report::is_valid(&analysis.diagnostics) {
-            return Err(analysis.into());
-        }
+        let analysis = self.analyse_valid(source.into())?;
         let mut description = describe(&analysis);
         let needs = admission::needs(&self.0.registry, &description.effects);
         let grants = needs.iter().map(|it| it.need.name.clone()).collect();
@@ -193,13 +191,13 @@ impl Engine {
     }
 
     /// The bytecode of a valid program. It needs no grant, since nothing can run.
-    pub fn disassemble(&self, source: Source) -> Result<Vec<Listing>, Report> {
-        Ok(self.compile(self.analyse(source))?.disassemble())
+    pub fn disassemble(&self, source: impl Into<Source>) -> Result<Vec<Listing>, Report> {
+        Ok(self.compile(self.analyse(source.into()))?.disassemble())
     }
 
     /// Compiles a program that has its grants. What is wrong with the program itself is reported first, and alone.
     pub(crate) fn admit(&self, mut analysis: Analysis) -> Result<Program, Report> {
-        if analysis.holes.is_empty() && report::is_valid(&analysis.diagnostics) {
+        if analysis.holes.is_empty() && analysis.is_valid() {
             let obstacles = admission::obstacles(&self.0.registry, &analysis);
             report::merge(&mut analysis, obstacles);
         }
@@ -223,7 +221,13 @@ impl Engine {
         analysis
     }
 
-    pub(crate) fn compile(&self, mut analysis: Analysis) -> Result<Program, Report> {
+    /// For what needs a program without errors.
+    pub(crate) fn analyse_valid(&self, source: Source) -> Result<Analysis, Report> {
+        let analysis = self.analyse(source);
+        if analysis.is_valid() { Ok(analysis) } else { Err(analysis.into()) }
+    }
+
+    fn compile(&self, mut analysis: Analysis) -> Result<Program, Report> {
         let unfilled = analysis.holes.iter().map(|hole| {
             let (name, filling) = (&hole.name, if hole.is_body { "an array of statements" } else { "an expression" });
             let message = format!("The hole `?{name}` is not filled, so the program cannot run.");
@@ -232,16 +236,20 @@ impl Engine {
         let unfilled = unfilled.take(report::MAX_HOLES_LISTED).collect();
         report::merge(&mut analysis, unfilled);
         self.apply_proofs(&mut analysis);
-        if !report::is_valid(&analysis.diagnostics) {
+        if !analysis.is_valid() {
             return Err(analysis.into());
         }
         match llmol_compiler::emit(&analysis.checked, self.0.contracts) {
             Ok(code) => Ok(Program::new(self.clone(), code, analysis)),
             Err(too_large) => {
-                let start = llmol_compiler::tree::Position { file: 0, line: 1, column: 1 };
                 let (message, fix) =
                     (too_large.to_string(), "Split it into smaller defs, and pass bulk data as input.");
-                analysis.diagnostics.push(analysis.sources.diagnostic(start, Code::ProgramTooLarge, message, fix));
+                analysis.diagnostics.push(analysis.sources.diagnostic(
+                    Position::START,
+                    Code::ProgramTooLarge,
+                    message,
+                    fix,
+                ));
                 Err(analysis.into())
             }
         }

@@ -13,7 +13,7 @@ use serde::Serialize;
 use tar::EntryType;
 
 use crate::files::ModuleRoot;
-use crate::{DefDescription, Engine, Report, report};
+use crate::{DefDescription, Engine, Report};
 
 const MAX_BYTES: u64 = 64 << 20;
 const MAX_ENTRIES: usize = 10_000;
@@ -113,12 +113,9 @@ impl Hub {
     fn analyse(&self, root: &Path, module: &Path) -> Result<llmol_compiler::Analysis> {
         let (engine, path) =
             (self.engine.derive(|it| it.modules = ModuleRoot(Some(root.to_owned()))), root.join(module));
-        let analysis = engine.analyse(crate::read_source(&path).map_err(at(&path))?);
-        if report::is_valid(&analysis.diagnostics) {
-            Ok(analysis)
-        } else {
-            Err(HubError::Invalid(Box::new(analysis.into())))
-        }
+        engine
+            .analyse_valid(crate::read_source(&path).map_err(at(&path))?)
+            .map_err(|report| HubError::Invalid(Box::new(report)))
     }
 
     pub fn package(&self, name: &str) -> Result<Package> {

@@ -56,11 +56,8 @@ pub struct Verification {
 impl Engine {
     /// Proves or refutes what it can of every def of a valid program. The top level does not run and no provider is
     /// called, so it needs no grants.
-    pub fn verify(&self, source: Source, prover: &Prover, options: Options) -> Result<Verification, Report> {
-        let mut analysis = self.analyse(source);
-        if !report::is_valid(&analysis.diagnostics) {
-            return Err(analysis.into());
-        }
+    pub fn verify(&self, source: impl Into<Source>, prover: &Prover, options: Options) -> Result<Verification, Report> {
+        let mut analysis = self.analyse_valid(source.into())?;
         let (checked, cases) = (&analysis.checked, crate::testing::Options::default());
         let proofs = prover.verify(checked);
         let mut findings = shortfalls(&analysis, &proofs, options.strict);
@@ -98,7 +95,7 @@ impl Engine {
     /// that [`Contracts::Unproven`] does without.
     pub(crate) fn apply_proofs(&self, analysis: &mut Analysis) {
         let (is_required, drops) = (self.settings().require_proof, self.settings().contracts == Contracts::Unproven);
-        if !is_required && !drops || !report::is_valid(&analysis.diagnostics) {
+        if !is_required && !drops || !analysis.is_valid() {
             return;
         }
         let findings = match Prover::find().map(|prover| prover.verify(&analysis.checked)) {
@@ -110,8 +107,8 @@ impl Engine {
                 findings
             }
             Err(why) => {
-                let start = Position { file: 0, line: 1, column: 1 };
-                let finding = analysis.sources.diagnostic(start, Code::NoSolver, why.to_string(), NoSolver::FIX);
+                let finding =
+                    analysis.sources.diagnostic(Position::START, Code::NoSolver, why.to_string(), NoSolver::FIX);
                 vec![if is_required { finding } else { warning(finding) }]
             }
         };

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use llmol_compiler::{Analysis, Code, Diagnostic, Hole, Import, Severity, Source, Validator, Verdict};
+use llmol_compiler::{Analysis, Code, Diagnostic, Hole, Import, Source, Validator, Verdict};
 use llmol_providers::Signature;
 
 pub(crate) const MAX_HOLES_LISTED: usize = 100;
@@ -22,7 +22,7 @@ pub struct Report {
 impl Report {
     /// Whether there is no error. There may be warnings.
     pub fn is_valid(&self) -> bool {
-        is_valid(&self.diagnostics)
+        !self.diagnostics.iter().any(Diagnostic::is_error)
     }
 
     /// Whether the program is sound, and was refused only for want of grants.
@@ -89,10 +89,6 @@ impl<'e> StreamValidator<'e> {
         late.extend(check_effects(&mut analysis));
         StreamEnding { verdicts, late, report: analysis.into() }
     }
-}
-
-pub(crate) fn is_valid(diagnostics: &[Diagnostic]) -> bool {
-    diagnostics.iter().all(|diagnostic| diagnostic.severity != Severity::Error)
 }
 
 /// Adds the checks that follow the call graph, and gives what they found.

@@ -6,9 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use llmol_compiler::tree::{
-    Arg, Args, Binding, Call, Callee, Checked, Expr, Literal, Position, Stmt, StmtKind, Target,
-};
+use llmol_compiler::tree::{Args, Binding, Callee, Checked, Expr, Position, Stmt, StmtKind, Target};
 use llmol_compiler::{Analysis, Code, Source};
 use llmol_vm::methods::Builtin;
 use llmol_vm::{Json, Refused};
@@ -119,7 +117,7 @@ impl Session {
     /// A `let` for each name that the entry adds. Reading `$input` keeps it from being taken for a constant.
     fn declare_new_names(&self, Analysis { checked, names, .. }: &Analysis) -> String {
         let declare = |binding: &Binding| {
-            let var = &checked.vars[binding.var.0 as usize];
+            let var = &checked[binding.var];
             let mut statement = json!({ "op": "let", "name": var.name, "value": "$input", "mut": var.mutable });
             if let Some(ty) = binding.keeps {
                 statement["@type"] = checked.types.display(ty).to_string().into();
@@ -135,21 +133,16 @@ impl Session {
             if let StmtKind::Let { target: Target::Name(binding), value, .. } = &mut statement.kind
                 && let Some(saved) = self.values.get(&*checked.vars[binding.var.0 as usize].name)
             {
-                let args = Args::Written(vec![(0, Arg::Value(text(saved.text())))]);
-                *value = Expr::Call(Box::new(Call { callee: json_parse, args }));
+                *value = Expr::call(json_parse, Args::of([Expr::text(saved.text())]));
             }
         }
     }
 }
 
 fn return_names(Analysis { checked, names, .. }: &mut Analysis, line: u32) {
-    let entries = names.iter().map(|&Binding { var, .. }| (text(&checked.vars[var.0 as usize].name), Expr::Var(var)));
-    let result = Expr::Object(vec![(text(NAMES), Expr::Object(entries.collect()))]);
+    let entries = names.iter().map(|&Binding { var, .. }| (Expr::text(&checked[var].name), Expr::Var(var)));
+    let result = Expr::Object(vec![(Expr::text(NAMES), Expr::Object(entries.collect()))]);
     checked.main.push(Stmt { at: Position { file: 0, line, column: 1 }, kind: StmtKind::Return(Some(result)) });
-}
-
-fn text(text: &str) -> Expr {
-    Expr::Literal(Literal::Text(text.into()))
 }
 
 fn lay_out<'a>(entries: impl Iterator<Item = &'a Kept>) -> Source {

@@ -6,16 +6,13 @@ pub use llmol_contracts::testing::{
     Counterexample, DefTests, Ending, ExampleResult, Options, Property, TestReport, Verdict,
 };
 
-use crate::{Engine, Report, Source, report};
+use crate::{Engine, Report, Source};
 
 impl Engine {
     /// Tests every def of a valid program. The top level does not run and no provider is called, so it needs no
     /// grants. Z3, if it is there, makes inputs where `@pre` is narrow.
-    pub fn test(&self, source: Source, options: &Options) -> Result<TestReport, Report> {
-        let analysis = self.analyse(source);
-        if !report::is_valid(&analysis.diagnostics) {
-            return Err(analysis.into());
-        }
+    pub fn test(&self, source: impl Into<Source>, options: &Options) -> Result<TestReport, Report> {
+        let analysis = self.analyse_valid(source.into())?;
         Ok(llmol_contracts::testing::test(&analysis.checked, options, Prover::find().ok().as_ref()))
     }
 }

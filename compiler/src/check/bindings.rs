@@ -12,7 +12,7 @@ use crate::syntax::document::{Kind, Node};
 use crate::syntax::expression::{self, Form};
 use crate::syntax::grammar::{Fields, Key};
 use crate::syntax::{excerpt, is_name};
-use crate::tree::{Binding, ConstId, Constant, Expr, Pattern, StmtKind, Target, Var, VarId};
+use crate::tree::{Binding, ConstId, Constant, Expr, Pattern, StmtKind, Target, VarId};
 use crate::{Code, habits};
 
 const INPUT: &str = "input";
@@ -39,14 +39,9 @@ impl<'d> Checker<'d, '_> {
 
     pub(super) fn name_of(&self, meaning: Meaning) -> &str {
         match meaning {
-            Meaning::Var(var) => &self.program.checked.vars[var.0 as usize].name,
-            Meaning::Constant(constant) => &self.program.checked.constants[constant.0 as usize].name,
+            Meaning::Var(var) => &self.program.checked[var].name,
+            Meaning::Constant(constant) => &self.program.checked[constant].name,
         }
-    }
-
-    pub(super) fn new_var(&mut self, name: &str) -> VarId {
-        self.program.checked.vars.push(Var { name: name.into(), mutable: false });
-        VarId(self.program.checked.vars.len() as u32 - 1)
     }
 
     fn is_input(&self, name: &str) -> bool {
@@ -62,14 +57,14 @@ impl<'d> Checker<'d, '_> {
 
     /// Binds an immutable name, hiding any other.
     pub(super) fn hide_with(&mut self, name: &str, at: u32, role: Role) -> VarId {
-        let var = self.new_var(name);
+        let var = self.program.checked.add_var(name);
         self.unit.scope.bind(name, Bound { meaning: Meaning::Var(var), role, mutable: false, keeps: None, at });
         var
     }
 
     /// Binds a param, a loop's variable or a `catch` name.
     pub(super) fn introduce(&mut self, node: Node<'d>, role: Role) -> VarId {
-        let Some(name) = self.name(node) else { return self.new_var("") };
+        let Some(name) = self.name(node) else { return self.program.checked.add_var("") };
         let taken = match self.unit.scope.find(name) {
             Found::Here { bound, .. } => Some(format!("is already bound, at line {}", self.document.line(bound.at))),
             _ if self.is_input(name) => Some("is the run's input".to_owned()),
@@ -185,8 +180,8 @@ impl<'d> Checker<'d, '_> {
             return self.assign(name, at);
         }
         self.note_reuse(&found, at);
-        let var = self.unit.scope.sibling(name).unwrap_or_else(|| self.new_var(name));
-        self.program.checked.vars[var.0 as usize].mutable |= mutable;
+        let var = self.unit.scope.sibling(name).unwrap_or_else(|| self.program.checked.add_var(name));
+        self.program.checked[var].mutable |= mutable;
         let keeps = ty.filter(|_| mutable);
         self.unit.scope.bind(name, Bound { meaning: Meaning::Var(var), role: Role::Let, mutable, keeps, at });
         Some(Binding { var, keeps })
@@ -269,7 +264,7 @@ impl<'d> Checker<'d, '_> {
 
     fn why_ended(&self, name: &str) -> Option<(String, String)> {
         let (ended, at) = self.unit.scope.ended(name)?;
-        let def_start = self.unit.context.def.map(|def| self.program.checked.defs[def.0 as usize].at);
+        let def_start = self.unit.context.def.map(|def| self.program.checked[def].at);
         if def_start.is_some_and(|start| at < self.document.offset(start)) {
             return None;
         }

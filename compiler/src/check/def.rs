@@ -43,7 +43,7 @@ impl<'d> Checker<'d, '_> {
             body: Vec::new(),
             hint: fields.get(Key::Hint).map(|hint| self.hint(hint, &formals)).unwrap_or_default(),
             result_ty: self.declared_type(fields),
-            result: self.new_var("result"),
+            result: self.program.checked.add_var("result"),
             pre: Vec::new(),
             post: Vec::new(),
             throws: fields.get(Key::Throws).map(|kinds| kinds.one_or_many().map(|kind| kind.text().into()).collect()),
@@ -64,7 +64,7 @@ impl<'d> Checker<'d, '_> {
         let name = self.name(node)?;
         let first = *self.unit.defs.entry(name.into()).or_insert(id);
         if first != id {
-            let line = self.program.checked.defs[first.0 as usize].at.line;
+            let line = self.program.checked[first].at.line;
             let message = format!("There is already a def `{name}`, at line {line}.");
             self.report(node.at(), Code::DuplicateBinding, message, "Rename or remove one of them.");
         }
@@ -133,7 +133,7 @@ impl<'d> Checker<'d, '_> {
             envelopes.follow(&body, self.document, &mut self.unit.problems);
             envelopes.finish(self.document, &mut self.unit.problems);
         }
-        let def = &mut self.program.checked.defs[id.0 as usize];
+        let def = &mut self.program.checked[id];
         (def.params, def.body, def.examples) = (params, body, examples);
         (def.pre, def.result, def.post, def.decreases) = (pre, result, post, decreases);
         (def.allows, def.forbids) = (allows, forbids.unwrap_or_default());
@@ -155,7 +155,7 @@ impl<'d> Checker<'d, '_> {
         let params = written.into_iter().zip(formals.iter()).map(|((name, default), formal)| {
             let var = match name {
                 Some(name) => self.introduce(name, Role::Param),
-                None => self.new_var(""),
+                None => self.program.checked.add_var(""),
             };
             Param { var, ty: formal.ty(), default }
         });
@@ -164,7 +164,7 @@ impl<'d> Checker<'d, '_> {
 
     fn postconditions(&mut self, id: DefId, fields: &Fields<'d>) -> (VarId, Vec<Clause>) {
         let Some(node) = fields.get(Key::Post) else {
-            return (self.program.checked.defs[id.0 as usize].result, Vec::new());
+            return (self.program.checked[id].result, Vec::new());
         };
         if let Found::Here { bound, .. } = self.unit.scope.find("result") {
             let message = "In `@post`, `result` is the def's result, so no param can have that name.";
@@ -181,7 +181,7 @@ impl<'d> Checker<'d, '_> {
     fn share_constants(&mut self) {
         let read: HashSet<_> = take(&mut self.unit.context.constants_read).into_iter().collect();
         for constant in &read {
-            self.program.checked.constants[constant.0 as usize].shared = true;
+            self.program.checked[*constant].shared = true;
         }
         for (constant, at) in take(&mut self.unit.context.constants_reused) {
             if read.contains(&constant) {

@@ -44,7 +44,7 @@ impl<'d> Checker<'d, '_> {
             Kind::Object => {
                 let member = |(key, value): (Node<'d>, _)| {
                     self.check_key(key);
-                    (Expr::Literal(Literal::Text(key.text().into())), self.value(value, prose || holds_prose(key)))
+                    (Expr::text(key.text()), self.value(value, prose || holds_prose(key)))
                 };
                 Expr::Object(node.entries().map(member).collect())
             }

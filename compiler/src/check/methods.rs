@@ -103,13 +103,12 @@ impl<'d> Checker<'d, '_> {
 
     /// What messages call it.
     pub(super) fn method_name(&self, callee: Callee) -> String {
+        let checked = &self.program.checked;
         match callee {
-            Callee::Builtin(builtin) => builtin.name().to_owned(),
-            Callee::Foreign(id) => self.program.checked.foreign[id.0 as usize].name.clone(),
-            Callee::Def(id) => match &self.program.checked.defs[id.0 as usize] {
-                def if def.at.file == self.unit.file => format!("local.{}", method_part(&def.name)),
-                def => def.name.to_string(),
-            },
+            Callee::Def(id) if checked[id].at.file == self.unit.file => {
+                format!("local.{}", method_part(&checked[id].name))
+            }
+            _ => checked.target_name(callee),
         }
     }
 

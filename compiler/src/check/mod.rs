@@ -129,7 +129,7 @@ impl<'h> Program<'h> {
     fn finish(self) -> Analysis {
         let Program { mut checked, mut holes, calls, aliases, imports, files, constant_reads, .. } = self;
         for (reader, read) in constant_reads.into_iter().rev() {
-            checked.constants[read.0 as usize].shared |= checked.constants[reader.0 as usize].shared;
+            checked[read].shared |= checked[reader].shared;
         }
         holes.sort_by_key(|Hole { at, .. }| (at.file, at.line, at.column));
         let (documents, diagnostics): (_, Vec<_>) = files.into_iter().unzip();

@@ -54,7 +54,7 @@ impl<'d> Checker<'d, '_> {
             }
             let exports = fields.get(Key::Module).and_then(|path| self.load_module(path, alias));
             if let Some(def) = exports.as_ref().and_then(|defs| defs.values().next()) {
-                let module = self.program.checked.defs[def.0 as usize].at.file;
+                let module = self.program.checked[*def].at.file;
                 self.program.aliases.insert((self.unit.file, alias.into()), module);
             }
             self.unit

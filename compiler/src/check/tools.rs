@@ -16,7 +16,7 @@ use super::expression::STAND_IN;
 use super::methods::{Method, Site, Takes};
 use crate::Code;
 use crate::syntax::document::{Kind, Node};
-use crate::tree::{Callee, Expr, Literal};
+use crate::tree::{Callee, Expr};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -37,7 +37,7 @@ impl<'d> Checker<'d, '_> {
         }
         let mut seen = HashSet::default();
         let described = list.items().filter(|name| seen.insert(name.text())).filter_map(|name| self.described(name));
-        Expr::Literal(Literal::Text(Json::array(described).text().into()))
+        Expr::text(Json::array(described).text())
     }
 
     fn described(&mut self, name: Node<'d>) -> Option<Json> {
@@ -72,11 +72,12 @@ impl<'d> Checker<'d, '_> {
 
     fn hint_of(&self, callee: Callee) -> Hint {
         let checked = &self.program.checked;
-        let intent = match callee {
-            Callee::Def(id) => return checked.defs[id.0 as usize].hint.decode().unwrap_or_default(),
-            Callee::Builtin(builtin) => &builtin.signature().hint,
-            Callee::Foreign(id) => &checked.foreign[id.0 as usize].hint,
-        };
-        Hint { intent: intent.clone(), ..Hint::default() }
+        match callee {
+            Callee::Def(id) => checked[id].hint.decode().unwrap_or_default(),
+            _ => Hint {
+                intent: checked.signature(callee).map(|it| it.hint.clone()).unwrap_or_default(),
+                ..Hint::default()
+            },
+        }
     }
 }

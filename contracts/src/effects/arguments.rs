@@ -40,7 +40,7 @@ fn known_start(checked: &Checked, expr: &Expr) -> String {
         match parts.pop() {
             None => return text,
             Some(Expr::Literal(Literal::Text(part))) => text += part,
-            Some(Expr::Constant(id)) => parts.push(&checked.constants[id.0 as usize].value),
+            Some(Expr::Constant(id)) => parts.push(&checked[*id].value),
             Some(Expr::Template(inner)) => parts.extend(inner.iter().rev()),
             Some(Expr::Binary(BinaryOp::Add, operands)) => parts.extend(operands.iter().rev()),
             Some(_) => break,

@@ -36,7 +36,7 @@ fn check_allows(impure: &Reach, findings: &mut Findings) {
         return;
     }
     for effect in graph.methods().filter(|&method| impure.includes(method)) {
-        let (routes, name) = (graph.routes_to(|method| method == effect), graph.name(effect));
+        let (routes, name) = (graph.routes_to(|method| method == effect), graph.checked.target_name(effect));
         for (id, _) in restricted.iter().filter(|(_, allows)| !allows.iter().any(|entry| covers(entry, &name))) {
             report(graph, &routes, *id, "reaches a method that its @allows does not list", findings, |end| {
                 format!(r#"Add "{end}" to @allows, or remove the call."#)
@@ -64,8 +64,8 @@ fn check_forbids(analysis: &Analysis, graph: &Graph, findings: &mut Findings) {
     }
     for ((entry, file), mut forbidders) in forbidders {
         let routes = graph.routes_to(|method| match method {
-            Callee::Def(id) => names_def(entry, file, &graph.checked.defs[id.0 as usize]),
-            _ => graph.signature(method).is_some_and(|method| covers(entry, &method.name)),
+            Callee::Def(id) => names_def(entry, file, &graph.checked[id]),
+            _ => graph.checked.signature(method).is_some_and(|method| covers(entry, &method.name)),
         });
         forbidders.dedup();
         for id in forbidders {
@@ -87,8 +87,9 @@ fn report<'a>(
 ) {
     let node = Node::of(Some(def));
     if let Some(route) = routes.from(node) {
-        let message = format!("`{}` {complaint}: {}.", graph.name(Callee::Def(def)), graph.chain(routes, node));
-        findings.violation(route.at, message, fix(&graph.name(route.end)));
+        let message =
+            format!("`{}` {complaint}: {}.", graph.checked.target_name(Callee::Def(def)), graph.chain(routes, node));
+        findings.violation(route.at, message, fix(&graph.checked.target_name(route.end)));
     }
 }
 

@@ -10,10 +10,10 @@ pub(super) fn check(calls: &[CallSite], impure: &Reach, findings: &mut Findings)
     for site in calls.iter().filter(|site| site.in_expression) {
         // A def that falsely claims @pure is reported once, where it does so.
         if let Callee::Def(def) = site.callee
-            && !impure.graph.checked.defs[def.0 as usize].pure
+            && !impure.graph.checked[def].pure
             && let Some(chain) = impure.way_from(site.callee)
         {
-            let (message, fix) = effect_in_expression(&impure.graph.name(site.callee), Some(&chain));
+            let (message, fix) = effect_in_expression(&impure.graph.checked.target_name(site.callee), Some(&chain));
             findings.violation(site.at, message, fix);
         }
     }

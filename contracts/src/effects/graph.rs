@@ -6,7 +6,7 @@ use std::collections::hash_map::Entry;
 use foldhash::{HashMap, HashSet};
 use llmol_compiler::Analysis;
 use llmol_compiler::tree::{Arg, Args, Call, CallLine, Callee, Checked, DefId, Expr, Literal, Position, StmtKind};
-use llmol_vm::methods::{Builtin, EffectMethod, Signature};
+use llmol_vm::methods::{Builtin, EffectMethod};
 
 const EMIT: Callee = Callee::Builtin(Builtin::Effect(EffectMethod::Emit));
 const SUBSCRIBE: Callee = Callee::Builtin(Builtin::Effect(EffectMethod::Subscribe));
@@ -103,27 +103,6 @@ impl<'a> Graph<'a> {
         reached
     }
 
-    /// A def has none: it only passes on the effects of what it calls.
-    pub fn signature(&self, method: Callee) -> Option<&'a Signature> {
-        match method {
-            Callee::Def(_) => None,
-            Callee::Builtin(builtin) => Some(builtin.signature()),
-            Callee::Foreign(id) => Some(&self.checked.foreign[id.0 as usize]),
-        }
-    }
-
-    /// As a `target` would spell it.
-    pub fn name(&self, method: Callee) -> String {
-        match method {
-            Callee::Def(id) => {
-                let name = &self.checked.defs[id.0 as usize].name;
-                if name.contains('.') { name.to_string() } else { format!("local.{name}") }
-            }
-            Callee::Builtin(builtin) => builtin.name().to_owned(),
-            Callee::Foreign(id) => self.checked.foreign[id.0 as usize].name.clone(),
-        }
-    }
-
     /// One breadth-first search, from the wanted methods back through their callers.
     pub fn routes_to(&self, wanted: impl Fn(Callee) -> bool) -> Routes<'a> {
         let mut routes = HashMap::default();
@@ -153,7 +132,7 @@ impl<'a> Graph<'a> {
             node = next;
         }
         if steps > SHOWN_STEPS {
-            chain += &format!(" → … → {} ({steps} calls in all)", self.name(end));
+            chain += &format!(" → … → {} ({steps} calls in all)", self.checked.target_name(end));
         }
         chain
     }
@@ -161,7 +140,7 @@ impl<'a> Graph<'a> {
     fn label(&self, node: Node<'a>) -> String {
         match node {
             Node::Main => "main".to_owned(),
-            Node::Method(method) => self.name(method),
+            Node::Method(method) => self.checked.target_name(method),
             Node::Handlers(Some(name)) => format!("the event '{name}'"),
             Node::Handlers(None) | Node::AllHandlers => "an event".to_owned(),
         }

@@ -74,7 +74,7 @@ impl<'g, 'a> Reach<'g, 'a> {
     }
 
     fn includes(&self, method: Callee) -> bool {
-        self.graph.signature(method).is_some_and(self.class)
+        self.graph.checked.signature(method).is_some_and(self.class)
     }
 
     fn routes(&self) -> &Routes<'a> {
@@ -86,7 +86,7 @@ impl<'g, 'a> Reach<'g, 'a> {
         let node = graph::Node::Method(method);
         match method {
             Callee::Def(_) => self.routes().from(node).map(|_| self.graph.chain(self.routes(), node)),
-            _ => self.includes(method).then(|| self.graph.name(method)),
+            _ => self.includes(method).then(|| self.graph.checked.target_name(method)),
         }
     }
 }

@@ -21,7 +21,7 @@ pub(super) fn check(graph: &Graph, findings: &mut Findings) {
         if let Some(way) = way {
             findings.violation(
                 at,
-                format!("`retry` on `{}` could repeat a write that succeeded: {way}.", graph.name(line.call.callee)),
+                format!("`retry` on `{}` could repeat a write that succeeded: {way}.", graph.checked.target_name(line.call.callee)),
                 r#"Move `retry` to the line of the write itself, or add "idempotent":true here if a repeat is harmless."#
                     .to_owned(),
             );

@@ -83,7 +83,7 @@ fn compare(first: &Filled, second: &Filled, id: DefId, prover: &Prover) -> Resul
     let (twin_name, claim_name) = (format!("{}__twin", def.name), format!("{}__agrees", def.name));
     twin.insert("name".into(), json!(twin_name).into());
 
-    let names = def.params.iter().map(|param| &sketch.checked().vars[param.var.0 as usize].name);
+    let names = def.params.iter().map(|param| &sketch.checked()[param.var].name);
     let args = serde_json::Map::from_iter(names.map(|name| (name.to_string(), format!("${name}").into())));
     let body = json!([
         {"op": "call", "target": format!("local.{}", def.name), "args": args, "bind": "first__"},

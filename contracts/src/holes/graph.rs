@@ -27,8 +27,7 @@ impl Graph {
         let mut graph = Graph::default();
         graph.add_block(Part::Main, &checked.main);
         for (def, id) in checked.defs.iter().zip((0..).map(|id| Part::Def(DefId(id)))) {
-            let defaults = def.params.iter().filter_map(|param| param.default.as_ref());
-            def.clauses().map(|clause| &clause.expr).chain(defaults).for_each(|expr| graph.add_expr(id, expr));
+            def.header_exprs().for_each(|expr| graph.add_expr(id, expr));
             graph.header_uses.extend(graph.uses.get(&id).map(|uses| (id, uses.clone())));
             graph.add_block(id, &def.body);
         }
@@ -61,11 +60,7 @@ impl Graph {
     }
 
     fn add_call(&mut self, part: Part, call: &Call) {
-        for callee in call.passed_methods().chain([call.callee]) {
-            if let Callee::Def(id) = callee {
-                self.add_edge(part, Part::Def(id));
-            }
-        }
+        call.methods().filter_map(Callee::as_def).for_each(|id| self.add_edge(part, Part::Def(id)));
     }
 
     fn add_edge(&mut self, user: Part, used: Part) {

@@ -216,7 +216,7 @@ impl Filled<'_, '_> {
         let (id, name) = (self.hole.def?, &*self.hole.name);
         let mut probe = self.before.with_holes_left([Part::Def(id)]);
         let alarm = stubs::add(&mut probe, |def| Def { pre: vec![stubs::never(REACHED)], ..def });
-        let def = &mut probe.defs[id.0 as usize];
+        let def = &mut probe[id];
         stubs::replace_holes(def, |hole| hole == name, alarm);
         def.throws.get_or_insert_default();
         stubs::stub_holes(&mut probe);

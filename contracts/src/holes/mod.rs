@@ -24,7 +24,7 @@ use foldhash::HashMap;
 use graph::Graph;
 pub use judge::{Acceptance, Standing};
 use llmol_compiler::tree::{Checked, Def, DefId};
-use llmol_compiler::{Analysis, Catalogue, Diagnostic, Hole, Modules, Severity, Source};
+use llmol_compiler::{Analysis, Catalogue, Diagnostic, Hole, Modules, Source};
 use llmol_vm::Json;
 pub use refine::Reuse;
 use serde::Serialize;
@@ -114,7 +114,7 @@ impl<'h> Sketch<'h> {
         let mut analysis = llmol_compiler::check(source, catalogue, modules);
         let effects = crate::effects::check(&analysis);
         analysis.diagnostics.extend(effects);
-        if analysis.diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error) {
+        if !analysis.is_valid() {
             let (diagnostics, sources) = (analysis.diagnostics, analysis.sources.into_texts());
             let refusal = Refusal::new(Reason::InvalidProgram, "The program is not valid.");
             return Err(Box::new(Refusal { diagnostics, sources, ..*refusal }));
@@ -143,11 +143,11 @@ impl<'h> Sketch<'h> {
     }
 
     fn def(&self, id: DefId) -> &Def {
-        &self.checked().defs[id.0 as usize]
+        &self.checked()[id]
     }
 
     fn def_named(&self, name: &str) -> Option<DefId> {
-        self.checked().defs.iter().position(|def| &*def.name == name).map(|at| DefId(at as u32))
+        self.checked().def_named(name)
     }
 
     /// `DEF.name`, or `.name` at top level. It stays the same whatever else is filled.

@@ -1,6 +1,6 @@
 //! The contracts that a refinement adds: each has to say something, and to ask nothing impossible.
 
-use llmol_compiler::tree::{Arg, Args, Checked, Def, DefId, Expr, Param, Stmt, StmtKind};
+use llmol_compiler::tree::{Args, Callee, Checked, Def, DefId, Expr, Param, Stmt, StmtKind};
 use llmol_vm::Json;
 use llmol_vm::types::Types;
 use serde::Serialize;
@@ -65,12 +65,17 @@ impl Filled<'_, '_> {
         };
         let fits = move |&rival: &DefId| {
             let mut probe = after.excerpt([id, rival].map(Part::Def));
-            let args = def.params.iter().zip(0..).map(|(param, at)| (at, Arg::Value(Expr::Var(param.var))));
-            probe.defs[id.0 as usize].body = returning(def, stubs::call(rival, Args::Written(args.collect())));
+            let args = Args::of(def.params.iter().map(|param| Expr::Var(param.var)));
+            probe[id].body = returning(def, Expr::call(Callee::Def(rival), args));
             prover.proves(&probe, id)
         };
-        let all = (0..after.checked().defs.len() as u32).map(DefId);
-        all.filter(may_fit).take(MAX_RIVALS).filter(fits).map(|rival| after.def(rival).name.to_string())
+        after
+            .checked()
+            .def_ids()
+            .filter(may_fit)
+            .take(MAX_RIVALS)
+            .filter(fits)
+            .map(|rival| after.def(rival).name.to_string())
     }
 }
 
@@ -85,7 +90,7 @@ fn params_and_result(def: &Def) -> Vec<Param> {
 
 /// Refuses a contract that any value of the result's type meets.
 fn check_telling(mut probe: Checked, id: DefId, prover: &Prover) -> Result<()> {
-    let def = probe.defs[id.0 as usize].clone();
+    let def = probe[id].clone();
     let (params, body) = (params_and_result(&def), returning(&def, Expr::Var(def.result)));
     let echo = stubs::add(&mut probe, |_| Def { params, body, ..def.clone() });
     if def.weak_ok.is_some() || !prover.proves(&probe, echo) {
@@ -97,7 +102,7 @@ fn check_telling(mut probe: Checked, id: DefId, prover: &Prover) -> Result<()> {
 
 /// Refuses a contract if, for some arguments that it admits, no result meets it and it allows no raise either.
 fn check_meetable(excerpt: &Checked, id: DefId, prover: &Prover) -> Result<()> {
-    let (def, mut probe) = (&excerpt.defs[id.0 as usize], excerpt.clone());
+    let (def, mut probe) = (&excerpt[id], excerpt.clone());
     let (params, pre) = (params_and_result(def), [&def.pre[..], &def.post].concat());
     let both = stubs::add(&mut probe, |blank| Def { params, pre, ..blank });
     let may_raise = def.throws.as_ref().is_some_and(|kinds| !kinds.is_empty());

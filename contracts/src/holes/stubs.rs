@@ -6,8 +6,7 @@
 
 use foldhash::HashSet;
 use llmol_compiler::tree::{
-    Args, Call, CallLine, Callee, Checked, Clause, ConstId, Def, DefId, Expr, Literal, Position, Stmt, StmtKind, Var,
-    VarId,
+    Args, Callee, Checked, Clause, ConstId, Def, DefId, Expr, Literal, Position, Stmt, StmtKind, VarId,
 };
 use llmol_vm::Json;
 use llmol_vm::methods::Builtin;
@@ -17,8 +16,6 @@ use super::graph::Part;
 
 /// The name of the def that stands for a hole. No program can have one like it.
 const UNFILLED: &str = "?";
-
-const START: Position = Position { file: 0, line: 1, column: 1 };
 
 impl Sketch<'_> {
     /// Every def keeps its id, but only those that `roots` reach keep their content. Any other def that has a
@@ -50,11 +47,9 @@ impl Sketch<'_> {
 
     /// The parts in which no fill could put an effect.
     fn bound_to_be_pure(&self) -> HashSet<Part> {
-        let declared = (0..self.checked().defs.len() as u32).map(DefId).filter(|&id| self.def(id).pure);
-        let in_expressions = self.analysis.calls.iter().filter_map(|site| match site.callee {
-            Callee::Def(id) if site.in_expression => Some(id),
-            _ => None,
-        });
+        let declared = self.checked().def_ids().filter(|&id| self.def(id).pure);
+        let in_expressions = self.analysis.calls.iter().filter(|site| site.in_expression);
+        let in_expressions = in_expressions.filter_map(|site| site.callee.as_def());
         HashSet::from_iter(self.graph.reach(declared.chain(in_expressions).map(Part::Def)))
     }
 }
@@ -62,9 +57,7 @@ impl Sketch<'_> {
 /// A body that is one hole. Unless it has to be pure, two calls with the same arguments may give different results.
 fn unwritten(at: Position, is_pure: bool) -> Vec<Stmt> {
     let callee = Callee::Builtin(Builtin::named("core.random").expect("it is in the catalogue"));
-    let call = Call { callee, args: Args::Written(Vec::new()) };
-    let line = CallLine { call, bind: None, unwrap: false, ty: None, retry: None, timeout_ms: None, idempotent: false };
-    let effect = (!is_pure).then(|| StmtKind::Call(Box::new(line)));
+    let effect = (!is_pure).then(|| StmtKind::call(callee, Args::of([]), None));
     [StmtKind::Hole(UNFILLED.into())].into_iter().chain(effect).map(|kind| Stmt { at, kind }).collect()
 }
 
@@ -72,14 +65,14 @@ pub fn stub_holes(checked: &mut Checked) {
     let (stub, mut is_used) = (DefId(checked.defs.len() as u32), false);
     checked.defs.iter_mut().for_each(|def| is_used |= replace_holes(def, |_| true, stub));
     if is_used {
-        let body = vec![Stmt { at: START, kind: StmtKind::Return(Some(call(stub, Args::Written(Vec::new())))) }];
+        let body = vec![Stmt { at: Position::START, kind: StmtKind::Return(Some(call(stub))) }];
         add(checked, |def| Def { body, post: vec![never(UNFILLED)], name: UNFILLED.into(), ..def });
     }
 }
 
 /// Has the chosen holes of a def call `stub`, and says whether there were any.
 pub fn replace_holes(def: &mut Def, is_chosen: impl Fn(&str) -> bool, stub: DefId) -> bool {
-    let (mut found, stub) = (false, call(stub, Args::Written(Vec::new())));
+    let (mut found, stub) = (false, call(stub));
     let mut replace = |expr: &mut Expr| {
         expr.visit_mut(&mut |expr| {
             if matches!(expr, Expr::Hole(name) if is_chosen(name)) {
@@ -106,25 +99,24 @@ pub fn replace_holes(def: &mut Def, is_chosen: impl Fn(&str) -> bool, stub: DefI
 
 /// Adds what `make` makes of a def with nothing in it.
 pub fn add(checked: &mut Checked, make: impl FnOnce(Def) -> Def) -> DefId {
-    checked.vars.push(Var { name: "result".into(), mutable: false });
-    let def = blank(VarId(checked.vars.len() as u32 - 1));
+    let def = blank(checked.add_var("result"));
     checked.defs.push(make(def));
     DefId(checked.defs.len() as u32 - 1)
 }
 
-pub fn call(def: DefId, args: Args) -> Expr {
-    Expr::Call(Box::new(Call { callee: Callee::Def(def), args }))
+fn call(def: DefId) -> Expr {
+    Expr::call(Callee::Def(def), Args::of([]))
 }
 
 /// A clause that does not hold.
 pub fn never(text: &str) -> Clause {
-    Clause { at: START, text: text.into(), source: None, expr: Expr::Literal(Literal::Bool(false)) }
+    Clause { at: Position::START, text: text.into(), source: None, expr: Expr::Literal(Literal::Bool(false)) }
 }
 
 fn blank(result: VarId) -> Def {
     Def {
         name: "".into(),
-        at: START,
+        at: Position::START,
         params: Vec::new(),
         body: Vec::new(),
         hint: Json::null(),

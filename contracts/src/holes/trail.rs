@@ -20,7 +20,7 @@ pub struct Trail<'a> {
 pub fn operands<'a>(checked: &'a Checked, statement: &'a Stmt) -> Vec<&'a Expr> {
     let mut found = Vec::new();
     match statement.kind {
-        StmtKind::Constant(id) => found.push(&checked.constants[id.0 as usize].value),
+        StmtKind::Constant(id) => found.push(&checked[id].value),
         _ => statement.for_each_expr(|expr| found.push(expr)),
     }
     found
@@ -146,19 +146,12 @@ impl Facts<'_> {
 
     /// Drops what the statement may make untrue. A hole may assign any mutable name.
     fn forget(&mut self, statement: &Stmt) {
-        let is_mutable = |var: &VarId| self.checked.vars[var.0 as usize].mutable;
+        let is_mutable = |var: &VarId| self.checked[*var].mutable;
         statement.visit(&mut |statement| {
-            let target = match &statement.kind {
-                StmtKind::Let { target, .. } => Some(target),
-                StmtKind::Call(line) => line.bind.as_ref(),
-                StmtKind::Hole(_) => return self.known.retain(|fact| !fact.reads.iter().any(is_mutable)),
-                _ => None,
-            };
-            let assigned = match target {
-                Some(Target::Name(binding) | Target::Place(binding, _)) => std::slice::from_ref(binding),
-                Some(Target::Unpack(bindings)) => bindings,
-                None => &[],
-            };
+            if let StmtKind::Hole(_) = statement.kind {
+                self.known.retain(|fact| !fact.reads.iter().any(is_mutable));
+            }
+            let assigned = statement.target().map_or(&[][..], Target::bindings);
             self.known.retain(|fact| !assigned.iter().any(|binding| fact.reads.contains(&binding.var)));
         });
     }
@@ -198,7 +191,7 @@ impl Facts<'_> {
             StmtKind::For(each) => {
                 each.invariants.iter().for_each(|clause| self.assume(&clause.expr, true));
                 if let Pattern::Name(item) = each.item {
-                    let item = &self.checked.vars[item.0 as usize].name;
+                    let item = &self.checked[item].name;
                     self.add(&each.items, |items| format!("contains({items}, ${item})"));
                 }
             }

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use llmol_compiler::tree::{
     Arg, Args, BinaryOp, Call, Callee, Checked, Def, Expr, Literal, Pattern, Stmt, StmtKind, Target, VarId,
 };
-use llmol_vm::methods::{Builtin, Signature};
+use llmol_vm::methods::Builtin;
 use llmol_vm::types::{Field, Type, TypeId, Types};
 
 use super::trail::{holes_in, operands};
@@ -176,18 +176,10 @@ impl<'a> Typing<'a> {
         self.child(container, if let Expr::Literal(key) = key { Some(key) } else { None })
     }
 
-    fn signature(&self, callee: Callee) -> Option<&'a Signature> {
-        match callee {
-            Callee::Def(_) => None,
-            Callee::Builtin(method) => Some(method.signature()),
-            Callee::Foreign(id) => Some(&self.checked.foreign[id.0 as usize]),
-        }
-    }
-
     fn result_of(&mut self, call: &Call) -> TypeId {
         match call.callee {
-            Callee::Def(id) => self.checked.defs[id.0 as usize].result_ty.unwrap_or(ANY),
-            callee => self.signature(callee).map_or(ANY, |method| self.parsed(&method.result)),
+            Callee::Def(id) => self.checked[id].result_ty.unwrap_or(ANY),
+            callee => self.checked.signature(callee).map_or(ANY, |method| self.parsed(&method.result)),
         }
     }
 
@@ -200,7 +192,7 @@ impl<'a> Typing<'a> {
         let is = |other: &Expr| std::ptr::eq(other, expr);
         let whole = match &statement.kind {
             StmtKind::Return(_) => result,
-            StmtKind::Constant(id) => self.checked.constants[id.0 as usize].ty.unwrap_or(ANY),
+            StmtKind::Constant(id) => self.checked[id].ty.unwrap_or(ANY),
             StmtKind::Let { target: Target::Name(binding), ty, .. } => ty.or(binding.keeps).unwrap_or(ANY),
             StmtKind::Let { target: Target::Place(binding, keys), value, ty } if is(value) => {
                 let root = self.of(&Expr::Var(binding.var));
@@ -285,9 +277,9 @@ impl<'a> Typing<'a> {
 
     fn type_of_param(&mut self, callee: Callee, at: usize) -> TypeId {
         if let Callee::Def(id) = callee {
-            return self.checked.defs[id.0 as usize].params[at].ty.unwrap_or(ANY);
+            return self.checked[id].params[at].ty.unwrap_or(ANY);
         }
-        let Some(param) = self.signature(callee).map(|method| &method.params[at]) else { return ANY };
+        let Some(param) = self.checked.signature(callee).map(|method| &method.params[at]) else { return ANY };
         let ty = self.parsed(&param.ty);
         if param.variadic { self.types.intern(Type::Array(ty)) } else { ty }
     }

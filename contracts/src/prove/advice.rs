@@ -5,14 +5,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use llmol_compiler::tree::{Arg, Args, BinaryOp, Call, Callee, Checked, Clause, DefId, Expr, Literal, StmtKind};
+use llmol_compiler::tree::{Args, BinaryOp, Callee, Checked, Clause, DefId, Expr, Literal, StmtKind};
 use llmol_vm::methods::Builtin;
 use llmol_vm::types::{Type, TypeId};
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::encode::About;
-use super::graph::{CallGraph, as_def, calls_in_block, defs_called_in, methods_of};
+use super::graph::{calls_in_block, defs_called_in};
 use super::proof::Proof;
 use super::{Kind, Level, Obligation, Prover, Report, Status};
 
@@ -43,8 +43,8 @@ impl Prover {
         let (mut open, mut kept) = (Vec::new(), BTreeMap::new());
         for (def, id) in report.defs.iter().zip((0..).map(DefId)) {
             let mut callees = BTreeSet::new();
-            let body = &checked.defs[id.0 as usize].body;
-            calls_in_block(body, &mut |call| callees.extend(methods_of(call).filter_map(|callee| as_def(&callee))));
+            let body = &checked[id].body;
+            calls_in_block(body, &mut |call| callees.extend(call.methods().filter_map(Callee::as_def)));
             callees.retain(|&callee| callee != id && def.level != Level::Refuted);
             for obligation in def.obligations.iter().filter(|obligation| obligation.status != Status::Proved) {
                 let clauses = callees.iter().flat_map(|&callee| {
@@ -52,10 +52,7 @@ impl Prover {
                 });
                 let closed_by =
                     self.closing(checked, id, obligation, clauses.collect()).into_iter().map(|(callee, post)| {
-                        StrongerContract {
-                            def: checked.defs[callee.0 as usize].name.to_string(),
-                            post: post.text.into(),
-                        }
+                        StrongerContract { def: checked[callee].name.to_string(), post: post.text.into() }
                     });
                 open.push(OpenObligation {
                     def: def.name.clone(),
@@ -70,13 +67,11 @@ impl Prover {
     /// The def's obligations after a quick attempt, if the callees had these further clauses.
     fn supposing(&self, checked: &Checked, id: DefId, additions: &[Addition]) -> Option<Vec<Obligation>> {
         let mut checked = checked.clone();
-        additions.iter().for_each(|(callee, post)| checked.defs[callee.0 as usize].post.push(post.clone()));
-        self.threads.install(|| {
-            self.about(&checked, &CallGraph::new(&checked), id, |subject, session| {
-                let mut proof = Proof::new(subject, session)?;
-                proof.try_quickly();
-                Some(proof.obligations())
-            })
+        additions.iter().for_each(|(callee, post)| checked[*callee].post.push(post.clone()));
+        self.ask(&checked, id, |subject, session| {
+            let mut proof = Proof::new(subject, session)?;
+            proof.try_quickly();
+            Some(proof.obligations())
         })
     }
 
@@ -118,10 +113,10 @@ impl Prover {
 
 fn candidates(checked: &Checked, id: DefId) -> Vec<Clause> {
     use BinaryOp::*;
-    let def = &checked.defs[id.0 as usize];
+    let def = &checked[id];
     let method = |name, var| {
         let callee = Callee::Builtin(Builtin::named(name).expect("it is in the catalogue"));
-        Expr::Call(Box::new(Call { callee, args: Args::Written(vec![(0, Arg::Value(Expr::Var(var)))]) }))
+        Expr::call(callee, Args::of([Expr::Var(var)]))
     };
     let size = |var, ty: Option<TypeId>| match ty.map(|ty| &checked.types[checked.types.resolve(ty)]) {
         Some(Type::String | Type::Array(_) | Type::Map(_)) => method("len", var),
@@ -131,7 +126,7 @@ fn candidates(checked: &Checked, id: DefId) -> Vec<Clause> {
     let (result, measured) = (Expr::Var(def.result), size(def.result, def.result_ty));
     let mut claims = vec![compare(Ne, &result, Expr::Literal(Literal::Null))];
     if def.result_ty.is_none() {
-        let named = |name: &str| compare(Eq, &method("type", def.result), Expr::Literal(Literal::Text(name.into())));
+        let named = |name: &str| compare(Eq, &method("type", def.result), Expr::text(name));
         claims.extend(["int", "string", "bool", "array", "object"].map(named));
     }
     let params = def.params.iter().take(MAX_PARAMS).map(|param| size(param.var, param.ty));

@@ -15,7 +15,7 @@ impl CallGraph {
     pub fn new(checked: &Checked) -> CallGraph {
         let callees = Vec::from_iter(checked.defs.iter().map(|def| {
             let mut callees = Vec::new();
-            let mut note = |call: &Call| callees.extend(methods_of(call));
+            let mut note = |call: &Call| callees.extend(call.methods());
             unproved_exprs(def)
                 .chain(def.post.iter().map(|post| &post.expr))
                 .for_each(|expr| calls_in(expr, &mut note));
@@ -26,7 +26,7 @@ impl CallGraph {
         let nodes = Vec::from_iter(callees.iter().map(|_| graph.add_node(())));
         for (&caller, callees) in nodes.iter().zip(&callees) {
             graph.extend_with_edges(
-                callees.iter().filter_map(as_def).map(|def| (caller, NodeIndex::new(def.0 as usize))),
+                callees.iter().filter_map(|callee| callee.as_def()).map(|def| (caller, NodeIndex::new(def.0 as usize))),
             );
         }
         let (mut cycle, mut pure) = (vec![0; nodes.len()], vec![true; nodes.len()]);
@@ -50,15 +50,6 @@ impl CallGraph {
     pub fn is_pure(&self, def: DefId) -> bool {
         self.pure[def.0 as usize]
     }
-}
-
-pub fn as_def(callee: &Callee) -> Option<DefId> {
-    if let Callee::Def(def) = callee { Some(*def) } else { None }
-}
-
-/// What a call runs: its callee, and any method that is passed to it.
-pub fn methods_of(call: &Call) -> impl Iterator<Item = Callee> {
-    call.passed_methods().chain([call.callee])
 }
 
 /// The `@pre` clauses and defaults, which run before anything is known of the arguments.
@@ -87,6 +78,6 @@ pub fn calls_in_block<'a>(block: &'a [Stmt], f: &mut impl FnMut(&'a Call)) {
 
 pub fn defs_called_in(expr: &Expr) -> Vec<DefId> {
     let mut defs = Vec::new();
-    calls_in(expr, &mut |call| defs.extend(methods_of(call).filter_map(|callee| as_def(&callee))));
+    calls_in(expr, &mut |call| defs.extend(call.methods().filter_map(Callee::as_def)));
     defs
 }

@@ -21,23 +21,22 @@ mod verdict;
 use std::path::PathBuf;
 
 pub use advice::{OpenObligation, StrongerContract};
+use encode::Subject;
 pub(crate) use encode::expression_text;
-use encode::{Mode, Subject};
 use graph::CallGraph;
 use llmol_compiler::tree::{Checked, DefId};
-use llmol_vm::Json;
-use proof::{BOUNDS, Proof};
+
+use proof::Proof;
 pub(crate) use questions::Shut;
 use rayon::prelude::*;
 pub use report::{DefReport, Kind, Level, Obligation, Report, Status};
 pub use runs::refutes;
-use smt::{Pool, Session, Strategy, Term, Terms};
+use smt::{Pool, Session, Terms};
 pub use trust::{Trust, TrustReport};
 pub use unproven::drop_proved_checks;
 use value::Values;
 use verdict::{Draft, judge_by_runs, undermined};
 
-use crate::testing::datum::Datum;
 use crate::testing::is_specified;
 
 /// A look-up in an array or object recurses once for each change that was made to it. Only what is used is committed.
@@ -100,10 +99,20 @@ impl Prover {
         work(&Subject::new(checked, graph, id, &v), Session::new(&self.pool, &t))
     }
 
+    /// As [`Prover::about`], for a question that stands alone.
+    fn ask<T: Send>(
+        &self,
+        checked: &Checked,
+        id: DefId,
+        work: impl for<'a> FnOnce(&'a Subject<'a>, Session<'a>) -> T + Send,
+    ) -> T {
+        self.threads.install(|| self.about(checked, &CallGraph::new(checked), id, work))
+    }
+
     /// Every def, on all cores.
     pub fn verify(&self, checked: &Checked) -> Report {
         let graph = &CallGraph::new(checked);
-        let draft = |id: DefId| match is_specified(&checked.defs[id.0 as usize]) {
+        let draft = |id: DefId| match is_specified(&checked[id]) {
             true => self.about(checked, graph, id, |subject, session| match Proof::new(subject, session) {
                 Some(mut proof) => Draft::new(checked, graph, id, &mut proof),
                 None => Draft::too_large(checked, id),
@@ -130,44 +139,6 @@ impl Prover {
             demoted.into_iter().for_each(|(at, report)| drafts[at].report = report);
             undermined(&drafts, |report| report.total).into_iter().for_each(|(at, _)| drafts[at].report.total = false);
             Report { defs: drafts.into_iter().map(|draft| draft.report).collect() }
-        })
-    }
-
-    /// Whether the def's own obligations are all proved, taking its callees' contracts for granted. It looks for no
-    /// counterexample, so it is the quick way to try a changed body.
-    pub fn proves(&self, checked: &Checked, def: DefId) -> bool {
-        self.threads.install(|| {
-            self.about(checked, &CallGraph::new(checked), def, |subject, session| {
-                Proof::new(subject, session).is_some_and(|mut proof| {
-                    proof.decide(false);
-                    proof.holds()
-                })
-            })
-        })
-    }
-
-    /// Up to `count` different objects of named arguments that, by the solver's account, pass the def's types and
-    /// `@pre`. What the solver does not model may still fail when they are run.
-    pub fn inputs(&self, checked: &Checked, def: DefId, count: usize) -> Vec<Json> {
-        self.threads.install(|| {
-            self.about(checked, &CallGraph::new(checked), def, |subject, mut session| {
-                let mut found = Vec::new();
-                for mode in [BOUNDS[1], Mode::Proof { guess: false }] {
-                    let mut claim = subject.admitted(mode).unwrap_or(Term::FALSE);
-                    for _ in found.len()..count {
-                        let Some(args) = model::example(&mut session, subject, claim, Strategy::Quick).1 else { break };
-                        found.extend(Some(args.json()).filter(|args| !found.contains(args)));
-                        let Datum::Object(named) = &args else { break };
-                        let same = subject
-                            .params
-                            .iter()
-                            .zip(named)
-                            .map(|(&param, (_, datum))| model::resembles(subject.v, param, datum));
-                        claim = session.t.and([claim, session.t.not(session.t.and(same))]);
-                    }
-                }
-                found
-            })
         })
     }
 }

@@ -41,9 +41,10 @@ fn arguments(session: &mut Session, subject: &Subject, claim: Term) -> Option<Da
     let keys = ground.iter().filter(|node| node.op == Op::View(View::Has)).map(|node| (node.args[0], node.args[1]));
     let sized = ground.iter().filter(|node| node.op == Op::View(View::Size)).map(|node| node.args[0]);
     let mut reader = Reader { session, v: subject.v, keys: keys.collect(), sized: sized.collect(), left: MAX_VALUES };
-    let named = subject.def().params.iter().zip(&subject.params).map(|(param, &value)| {
-        Some((subject.checked.vars[param.var.0 as usize].name.to_string(), reader.value(value, MAX_DEPTH)?))
-    });
+    let named =
+        subject.def().params.iter().zip(&subject.params).map(|(param, &value)| {
+            Some((subject.checked[param.var].name.to_string(), reader.value(value, MAX_DEPTH)?))
+        });
     named.collect::<Option<_>>().map(Datum::Object)
 }
 

@@ -6,7 +6,7 @@ use llmol_compiler::tree::{Callee, Checked, Def};
 use llmol_vm::methods::Builtin;
 use serde::Serialize;
 
-use super::graph::{calls_in_block, methods_of};
+use super::graph::calls_in_block;
 use super::{DefReport, Level, Report, Status};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -48,11 +48,8 @@ impl TrustReport {
 fn trust(checked: &Checked, def: &Def, report: &DefReport) -> Trust {
     let mut effects = BTreeSet::new();
     calls_in_block(&def.body, &mut |call| {
-        effects.extend(methods_of(call).filter_map(|callee| match callee {
-            Callee::Builtin(method @ Builtin::Effect(_)) => Some(method.name().to_owned()),
-            Callee::Foreign(id) => Some(checked.foreign[id.0 as usize].name.clone()),
-            Callee::Def(_) | Callee::Builtin(_) => None,
-        }));
+        let is_effect = |callee: &Callee| matches!(callee, Callee::Builtin(Builtin::Effect(_)) | Callee::Foreign(_));
+        effects.extend(call.methods().filter(is_effect).map(|callee| checked.target_name(callee)));
     });
     let proved = report.obligations.iter().filter(|obligation| obligation.status == Status::Proved).count();
     let own = def.clauses().filter_map(|clause| clause.source.as_deref().map(str::to_owned));

@@ -1,8 +1,8 @@
 //! A program without the checks that its proofs make needless.
 
-use llmol_compiler::tree::{Call, Checked, StmtKind};
+use llmol_compiler::tree::{Call, Callee, Checked, StmtKind};
 
-use super::graph::{as_def, calls_in, calls_in_block, methods_of, unproved_exprs};
+use super::graph::{calls_in, calls_in_block, unproved_exprs};
 use super::{Level, Report};
 
 /// `report` has to be about this very program.
@@ -13,7 +13,7 @@ pub fn drop_proved_checks(checked: &mut Checked, report: &Report) {
     let is_verified = |at: usize| report.defs[at].level == Level::Verified;
     let mut keeps_pre = vec![false; checked.defs.len()];
     let mut unproved = |call: &Call| {
-        methods_of(call).filter_map(|callee| as_def(&callee)).for_each(|def| keeps_pre[def.0 as usize] = true);
+        call.methods().filter_map(Callee::as_def).for_each(|def| keeps_pre[def.0 as usize] = true);
     };
     calls_in_block(&checked.main, &mut unproved);
     for (at, def) in checked.defs.iter().enumerate() {

@@ -17,7 +17,7 @@ pub struct Draft {
 
 impl Draft {
     pub fn unproved(checked: &Checked, id: DefId, level: Level) -> Draft {
-        let name = checked.defs[id.0 as usize].name.to_string();
+        let name = checked[id].name.to_string();
         let report =
             DefReport { name, level, total: false, rests_on: Vec::new(), obligations: Vec::new(), reason: None };
         Draft { report, rests_on: Vec::new() }
@@ -35,10 +35,10 @@ impl Draft {
         let rests_on = Vec::from_iter(proof.rests_on().iter().copied().filter(|&callee| callee != id));
         let mut report = Draft::unproved(checked, id, Level::Verified).report;
         report.reason = if proof.holds() { proof.vacuity().map(str::to_owned) } else { None };
-        report.rests_on = rests_on.iter().map(|callee| checked.defs[callee.0 as usize].name.to_string()).collect();
+        report.rests_on = rests_on.iter().map(|callee| checked[callee].name.to_string()).collect();
         report.obligations = proof.obligations();
         if proof.holds() && report.reason.is_none() && !proof.runs.is_refuted() {
-            let mut at_the_door = unproved_exprs(&checked.defs[id.0 as usize]).flat_map(defs_called_in);
+            let mut at_the_door = unproved_exprs(&checked[id]).flat_map(defs_called_in);
             report.total = proof.is_measured() && !at_the_door.any(|callee| graph.share_a_cycle(id, callee));
         } else {
             judge_by_runs(&mut report, &mut proof.runs);

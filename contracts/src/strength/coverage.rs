@@ -54,7 +54,7 @@ pub fn coverage(checked: &Checked) -> Coverage {
 fn missing(checked: &Checked, def: &Def) -> Vec<String> {
     let mut missing = Vec::new();
     for param in &def.params {
-        let name = &checked.vars[param.var.0 as usize].name;
+        let name = &checked[param.var].name;
         missing.extend(param.ty.is_none().then(|| format!("a type for ${name}")));
         missing.extend((has_post(def) && !reads(&def.post, param.var)).then(|| format!("a @post that reads ${name}")));
     }

@@ -133,8 +133,10 @@ fn slips(subject: &Subject, expr: &Expr) -> Vec<(String, Expr)> {
     };
     match expr {
         Expr::Binary(op, operands) => {
-            let rivals = RIVALS.iter().filter(|(old, ..)| old == op);
-            rivals.map(|&(_, new, change)| (change.to_owned(), Expr::Binary(new, operands.clone()))).collect()
+            let swap = |new: BinaryOp| {
+                (format!("{} → {}", op.spelling(), new.spelling()), Expr::Binary(new, operands.clone()))
+            };
+            rival(*op).map(swap).into_iter().collect()
         }
         Expr::Literal(Literal::Int(old)) => {
             let near = [1, -1].into_iter().filter_map(|step| old.checked_add(step));
@@ -158,26 +160,26 @@ fn slips(subject: &Subject, expr: &Expr) -> Vec<(String, Expr)> {
     }
 }
 
-const RIVALS: [(BinaryOp, BinaryOp, &str); 14] = {
+/// The operator that a slip would put in its place.
+fn rival(op: BinaryOp) -> Option<BinaryOp> {
     use BinaryOp::*;
-    [
-        (Add, Sub, "+ → -"),
-        (Sub, Add, "- → +"),
-        (Mul, Add, "* → +"),
-        (Div, Mul, "/ → *"),
-        (FloorDiv, Mul, "// → *"),
-        (Mod, FloorDiv, "% → //"),
-        (Eq, Ne, "== → !="),
-        (Ne, Eq, "!= → =="),
-        (Lt, Le, "< → <="),
-        (Le, Lt, "<= → <"),
-        (Gt, Ge, "> → >="),
-        (Ge, Gt, ">= → >"),
-        (And, Or, "&& → ||"),
-        (Or, And, "|| → &&"),
-    ]
-};
+    Some(match op {
+        Add => Sub,
+        Sub | Mul => Add,
+        Div | FloorDiv => Mul,
+        Mod => FloorDiv,
+        Eq => Ne,
+        Ne => Eq,
+        Lt => Le,
+        Le => Lt,
+        Gt => Ge,
+        Ge => Gt,
+        And => Or,
+        Or => And,
+        Coalesce => return None,
+    })
+}
 
 fn name(subject: &Subject, var: VarId) -> String {
-    format!("${}", subject.slice.vars[var.0 as usize].name)
+    format!("${}", subject.slice[var].name)
 }

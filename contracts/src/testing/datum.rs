@@ -56,16 +56,15 @@ impl Datum {
     }
 
     pub fn expr(&self) -> Expr {
-        let text = |text: &str| Expr::Literal(Literal::Text(text.into()));
         match self {
             Datum::Null => Expr::Literal(Literal::Null),
             Datum::Bool(bool) => Expr::Literal(Literal::Bool(*bool)),
             Datum::Int(int) => Expr::Literal(int.try_into().map_or(Literal::Big(Box::new(int.clone())), Literal::Int)),
             Datum::Float(float) => Expr::Literal(Literal::Float(*float)),
-            Datum::Text(content) => text(content),
+            Datum::Text(content) => Expr::text(content),
             Datum::Array(items) => Expr::Array(items.iter().map(Datum::expr).collect()),
             Datum::Object(entries) => {
-                Expr::Object(entries.iter().map(|(key, value)| (text(key), value.expr())).collect())
+                Expr::Object(entries.iter().map(|(key, value)| (Expr::text(key), value.expr())).collect())
             }
         }
     }

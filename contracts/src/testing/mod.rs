@@ -45,7 +45,7 @@ pub fn test_property(checked: &Checked, def: DefId, options: &Options, prover: O
 }
 
 fn test_def(checked: &Checked, id: DefId, options: &Options, prover: Option<&Prover>) -> DefTests {
-    let def = &checked.defs[id.0 as usize];
+    let def = &checked[id];
     let mut subject = Subject::of(checked, id);
     let property = property_of(subject.as_ref(), options, prover);
     // An example was chosen by its author, and may take as long as any untrusted program.

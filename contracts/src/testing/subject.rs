@@ -45,11 +45,11 @@ impl Subject {
     }
 
     pub fn of(checked: &Checked, id: DefId) -> Result<Subject, String> {
-        Subject::new(checked, checked.defs[id.0 as usize].clone(), id)
+        Subject::new(checked, checked[id].clone(), id)
     }
 
     pub fn def(&self) -> &Def {
-        &self.slice.defs[SUBJECT.0 as usize]
+        &self.slice[SUBJECT]
     }
 
     /// Runs it with a clock and randomness that `world` fixes. Also gives the answers that it got from them.
@@ -91,7 +91,7 @@ fn slice(checked: &Checked, def: Def, id: DefId) -> Checked {
             let Callee::Def(id) = method else { return };
             let next = DefId(places.len() as u32);
             *id = *places.entry(*id).or_insert_with(|| {
-                waiting.push_back(checked.defs[id.0 as usize].clone());
+                waiting.push_back(checked[*id].clone());
                 next
             });
         });
@@ -108,10 +108,7 @@ pub(crate) fn for_each_statement<'a>(slice: &'a Checked, mut f: impl FnMut(&'a S
 
 /// Every expression of the defs and of the constants that defs read, at any depth.
 pub(crate) fn for_each_expr<'a>(slice: &'a Checked, mut f: impl FnMut(&'a Expr)) {
-    for def in &slice.defs {
-        let defaults = def.params.iter().filter_map(|param| param.default.as_ref());
-        def.clauses().map(|clause| &clause.expr).chain(defaults).for_each(|expr| expr.visit(&mut f));
-    }
+    slice.defs.iter().flat_map(Def::header_exprs).for_each(|expr| expr.visit(&mut f));
     for_each_statement(slice, |statement| statement.for_each_expr(|expr| expr.visit(&mut f)));
     slice.constants.iter().filter(|constant| constant.shared).for_each(|constant| constant.value.visit(&mut f));
 }

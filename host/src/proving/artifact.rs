@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use llmol_compiler::tree::DefId;
 use llmol_vm::Json;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -151,7 +150,7 @@ impl Engine {
             digests.filter(|(_, (now, then))| now != then).map(|(source, _)| format!("{} has changed.", source.name)),
         );
         for name in BTreeSet::from_iter(artifact.defs.keys().chain(now.defs.keys())) {
-            let id = checked.defs.iter().position(|def| *def.name == **name).map(|at| DefId(at as u32));
+            let id = checked.def_named(name);
             let difference = match (artifact.defs.get(name), now.defs.get(name).zip(id)) {
                 (Some(then), Some((now, id))) => then.difference(now).or_else(|| {
                     let mut recorded = then.obligations.iter().filter_map(|it| it.counterexample.as_ref());

@@ -135,7 +135,7 @@ impl<'a> Encoder<'a> {
     }
 
     fn call_def(&mut self, id: DefId, given: &Arguments<'a>) -> Value {
-        let (def, at, about) = (&self.subject.checked.defs[id.0 as usize], self.at, self.about.clone());
+        let (def, at, about) = (&self.subject.checked[id], self.at, self.about.clone());
         let deepest = if let Mode::Bounded { calls, .. } = self.mode { calls + 1 } else { MAX_CONTRACT_DEPTH };
         if self.call_depth >= deepest && matches!(self.mode, Mode::Bounded { .. }) {
             self.path.alive = Term::FALSE;
@@ -177,7 +177,7 @@ impl<'a> Encoder<'a> {
             let Some(ty) = param.ty else { continue };
             let fits = self.v.fits(*value, ty);
             if fits != Term::TRUE {
-                self.about = About::Type(&self.subject.checked.vars[param.var.0 as usize].name, ty);
+                self.about = About::Type(&self.subject.checked[param.var].name, ty);
                 self.oblige(Kind::Pre, fits);
                 *value = self.v.narrowed(*value, ty);
             }
@@ -197,7 +197,7 @@ impl<'a> Encoder<'a> {
     }
 
     fn result_of(&mut self, id: DefId, values: &[Value]) -> Value {
-        let def = &self.subject.checked.defs[id.0 as usize];
+        let def = &self.subject.checked[id];
         if is_specified(def) {
             self.rests_on.insert(id);
         }
@@ -205,7 +205,7 @@ impl<'a> Encoder<'a> {
     }
 
     fn by_contract(&mut self, id: DefId, values: &[Value]) -> Value {
-        let (t, subject, def) = (self.t, self.subject, &self.subject.checked.defs[id.0 as usize]);
+        let (t, subject, def) = (self.t, self.subject, &self.subject.checked[id]);
         if self.call_depth == 1 && subject.graph.share_a_cycle(id, subject.id) {
             match subject.def().decreases.as_ref().zip(def.decreases.as_ref()) {
                 Some((old, new)) => {

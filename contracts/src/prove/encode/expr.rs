@@ -122,7 +122,7 @@ impl<'a> Encoder<'a> {
         if let Some(&known) = self.constants.get(&id) {
             return known;
         }
-        let (constant, alive) = (&self.subject.checked.constants[id.0 as usize], self.path.alive);
+        let (constant, alive) = (&self.subject.checked[id], self.path.alive);
         let raised = self.raised.len();
         let value = self.expr(&constant.value);
         let value = self.expect(&constant.name, value, constant.ty);

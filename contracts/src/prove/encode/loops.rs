@@ -67,18 +67,7 @@ pub(super) struct Loop<'a> {
 fn assigned_in(block: &[Stmt]) -> BTreeSet<VarId> {
     let mut vars = BTreeSet::new();
     for stmt in block {
-        stmt.visit(&mut |stmt| {
-            let target = match &stmt.kind {
-                StmtKind::Let { target, .. } => Some(target),
-                StmtKind::Call(line) => line.bind.as_ref(),
-                _ => None,
-            };
-            match target {
-                Some(Target::Name(binding) | Target::Place(binding, _)) => vars.extend([binding.var]),
-                Some(Target::Unpack(bindings)) => vars.extend(bindings.iter().map(|binding| binding.var)),
-                None => {}
-            }
-        });
+        stmt.visit(&mut |stmt| vars.extend(stmt.target().into_iter().flat_map(Target::bindings).map(|it| it.var)));
     }
     vars
 }

@@ -126,12 +126,12 @@ struct Encoder<'a> {
 
 impl<'a> Subject<'a> {
     pub fn new(checked: &'a Checked, graph: &'a CallGraph, id: DefId, v: &'a Values<'a>) -> Subject<'a> {
-        let params = checked.defs[id.0 as usize].params.iter().map(|param| v.fresh(param.ty.unwrap_or(Types::ANY)));
+        let params = checked[id].params.iter().map(|param| v.fresh(param.ty.unwrap_or(Types::ANY)));
         Subject { checked, graph, id, v, params: params.collect(), input: v.fresh(Types::ANY) }
     }
 
     pub fn def(&self) -> &'a Def {
-        &self.checked.defs[self.id.0 as usize]
+        &self.checked[self.id]
     }
 
     /// Nothing if the def is too large.

@@ -2,9 +2,7 @@
 
 use std::borrow::Cow;
 
-use llmol_compiler::tree::{
-    Arg, Args, BinaryOp, Call, Callee, Checked, Clause, Expr, Literal, Pattern, Position, VarId,
-};
+use llmol_compiler::tree::{Arg, Args, Call, Callee, Checked, Clause, Expr, Literal, Pattern, Position, VarId};
 use llmol_vm::types::TypeId;
 
 use crate::prove::Kind;
@@ -56,7 +54,7 @@ struct Shown<'a>(&'a Checked);
 
 impl Shown<'_> {
     fn name(&self, var: VarId) -> &str {
-        &self.0.vars[var.0 as usize].name
+        &self.0[var].name
     }
 
     fn expr(&self, expr: &Expr, depth: u32) -> String {
@@ -67,14 +65,11 @@ impl Shown<'_> {
             _ => whole(expr),
         };
         match expr {
-            Expr::Literal(Literal::Null) => "null".to_owned(),
-            Expr::Literal(Literal::Bool(bool)) => bool.to_string(),
-            Expr::Literal(Literal::Int(int)) => int.to_string(),
-            Expr::Literal(Literal::Big(int)) => int.to_string(),
             Expr::Literal(Literal::Float(float)) => llmol_vm::float_text(*float).to_string(),
             Expr::Literal(Literal::Text(text)) => format!("'{}'", text.escape_debug()),
+            Expr::Literal(literal) => literal.to_string(),
             Expr::Var(var) => format!("${}", self.name(*var)),
-            Expr::Constant(id) => format!("${}", self.0.constants[id.0 as usize].name),
+            Expr::Constant(id) => format!("${}", self.0[*id].name),
             Expr::Input => "$input".to_owned(),
             Expr::Hole(name) => format!("?{name}"),
             Expr::Array(items) => format!("[{}]", listed(items.iter().map(whole))),
@@ -87,7 +82,7 @@ impl Shown<'_> {
             }
             Expr::Negate(operand) => format!("-{}", part(operand)),
             Expr::Not(operand) => format!("!{}", part(operand)),
-            Expr::Binary(op, operands) => format!("{} {} {}", part(&operands[0]), symbol(*op), part(&operands[1])),
+            Expr::Binary(op, operands) => format!("{} {} {}", part(&operands[0]), op.spelling(), part(&operands[1])),
             Expr::Choose(parts) => format!("{} ? {} : {}", whole(&parts[0]), part(&parts[1]), whole(&parts[2])),
             Expr::Chain(base, steps) => steps.iter().fold(part(base), |chain, step| {
                 let key = self.step(&step.key, depth);
@@ -110,12 +105,8 @@ impl Shown<'_> {
 
     fn method(&self, callee: Callee) -> String {
         match callee {
-            Callee::Def(id) if self.0.defs[id.0 as usize].name.contains('.') => {
-                self.0.defs[id.0 as usize].name.to_string()
-            }
-            Callee::Def(id) => format!("local.{}", self.0.defs[id.0 as usize].name),
             Callee::Builtin(method) => method.name().trim_start_matches("core.").trim_start_matches("flow.").to_owned(),
-            Callee::Foreign(id) => self.0.foreign[id.0 as usize].name.clone(),
+            _ => self.0.target_name(callee),
         }
     }
 
@@ -148,24 +139,4 @@ impl Shown<'_> {
 fn listed(mut items: impl Iterator<Item = String>) -> String {
     let shown = Vec::from_iter(items.by_ref().take(SHOWN_ITEMS)).join(", ");
     if items.next().is_some() { shown + ", …" } else { shown }
-}
-
-fn symbol(op: BinaryOp) -> &'static str {
-    match op {
-        BinaryOp::Add => "+",
-        BinaryOp::Sub => "-",
-        BinaryOp::Mul => "*",
-        BinaryOp::Div => "/",
-        BinaryOp::FloorDiv => "//",
-        BinaryOp::Mod => "%",
-        BinaryOp::Eq => "==",
-        BinaryOp::Ne => "!=",
-        BinaryOp::Lt => "<",
-        BinaryOp::Le => "<=",
-        BinaryOp::Gt => ">",
-        BinaryOp::Ge => ">=",
-        BinaryOp::And => "&&",
-        BinaryOp::Or => "||",
-        BinaryOp::Coalesce => "??",
-    }
 }

@@ -184,7 +184,7 @@ impl<'a> Encoder<'a> {
     }
 
     fn name(&self, binding: Binding) -> &'a str {
-        &self.subject.checked.vars[binding.var.0 as usize].name
+        &self.subject.checked[binding.var].name
     }
 
     fn path_of(&mut self, target: &'a Target) -> Vec<Key> {

@@ -1,6 +1,6 @@
 //! The children of each node of the tree, so that a pass spells out only the nodes that it cares about.
 
-use crate::tree::{Arg, Args, Call, Callee, Clause, Def, Expr, Stmt, StmtKind, Target, VarId};
+use crate::tree::{Arg, Args, Binding, Call, Callee, Clause, Def, Expr, Stmt, StmtKind, Target, VarId};
 
 impl Expr {
     /// The expressions directly inside this one, in the order of evaluation. The body of an arrow is one of them.
@@ -50,6 +50,11 @@ impl Call {
         }
     }
 
+    /// What it runs: any method that is passed to it, and its callee.
+    pub fn methods(&self) -> impl Iterator<Item = Callee> {
+        self.passed_methods().chain([self.callee])
+    }
+
     /// The methods that are passed to this call by name, as a `fn`.
     pub fn passed_methods(&self) -> impl Iterator<Item = Callee> {
         let written = match &self.args {
@@ -64,6 +69,14 @@ impl Call {
 }
 
 impl Target {
+    /// The names that it binds, assigns or changes.
+    pub fn bindings(&self) -> &[Binding] {
+        match self {
+            Target::Name(binding) | Target::Place(binding, _) => std::slice::from_ref(binding),
+            Target::Unpack(bindings) => bindings,
+        }
+    }
+
     /// The keys and indexes of a place; none for other targets.
     pub fn steps(&self) -> &[Expr] {
         match self {
@@ -74,6 +87,15 @@ impl Target {
 }
 
 impl Stmt {
+    /// The `name` of a `let`, or the `bind` of a `call`.
+    pub fn target(&self) -> Option<&Target> {
+        match &self.kind {
+            StmtKind::Let { target, .. } => Some(target),
+            StmtKind::Call(line) => line.bind.as_ref(),
+            _ => None,
+        }
+    }
+
     /// The expressions in this statement's own fields, clauses included, but none of those in its blocks. The value
     /// of a constant belongs to its [`Constant`](crate::tree::Constant), not to its line.
     pub fn for_each_expr<'a>(&'a self, mut f: impl FnMut(&'a Expr)) {
@@ -138,6 +160,12 @@ impl Stmt {
 }
 
 impl Def {
+    /// The expressions outside its body: clauses and defaults.
+    pub fn header_exprs(&self) -> impl Iterator<Item = &Expr> {
+        let defaults = self.params.iter().filter_map(|param| param.default.as_ref());
+        self.clauses().map(|clause| &clause.expr).chain(defaults)
+    }
+
     /// Its `@pre`, `@post` and `@decreases` clauses.
     pub fn clauses(&self) -> impl Iterator<Item = &Clause> {
         self.pre.iter().chain(&self.post).chain(&self.decreases)

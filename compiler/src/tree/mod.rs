@@ -3,6 +3,11 @@
 //! Ids are program-wide, and index the tables of [`Checked`]. The depth of statements and expressions is bounded by
 //! the reader's limits, so a pass over the tree may recurse.
 
+mod build;
+mod lookup;
+mod walk;
+mod walk_mut;
+
 use std::sync::Arc;
 
 use llmol_vm::Json;
