@@ -18,7 +18,7 @@ use llmol_vm::types::{Type, TypeId, Types};
 
 use super::Emitter;
 use super::expr::Sources;
-use crate::tree::{Arg, Args, BinaryOp, Binding, Callee, Expr, Literal, Target};
+use crate::tree::{Arg, Args, BinaryOp, Binding, Callee, Expr, Literal, Target, Typing};
 
 /// A value that is computed from the one that it replaces.
 struct Update<'a> {

@@ -11,7 +11,7 @@ use llmol_vm::Json;
 use llmol_vm::code::{self, Constant, Instruction, Source, Src};
 
 use super::{Emitter, Glue, expr};
-use crate::tree::{Checked, ConstId, Expr, Literal};
+use crate::tree::{Checked, ConstId, Expr, Literal, Typing};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Key<'a> {

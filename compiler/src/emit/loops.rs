@@ -7,7 +7,7 @@ use llmol_vm::types::{Type, TypeId, Types};
 
 use super::Emitter;
 use super::builder::Exits;
-use crate::tree::{Callee, Clause, Expr, For, Pattern, VarId, While};
+use crate::tree::{Callee, Clause, Expr, For, Pattern, Typing, VarId, While};
 
 /// What a loop goes over.
 #[derive(Clone, Copy)]

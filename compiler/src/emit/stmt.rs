@@ -4,7 +4,7 @@ use llmol_vm::code::{Instruction, Src};
 
 use super::expr::Sources;
 use super::{Emitter, Job, Name};
-use crate::tree::{Block, Branch, Expr, Stmt, StmtKind, VarId};
+use crate::tree::{Block, Branch, Expr, Stmt, StmtKind, Typing, VarId};
 
 impl<'a> Emitter<'a> {
     pub(super) fn block(&mut self, block: &'a [Stmt]) {

@@ -5,6 +5,7 @@
 
 mod build;
 mod lookup;
+mod typing;
 mod walk;
 mod walk_mut;
 
@@ -14,6 +15,7 @@ use llmol_vm::Json;
 use llmol_vm::methods::{Builtin, Signature};
 use llmol_vm::types::{TypeId, Types};
 use num_bigint::BigInt;
+pub use typing::Typing;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct VarId(pub u32);

@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 use llmol_compiler::Hole;
-use llmol_compiler::tree::{Clause, DefId};
+use llmol_compiler::tree::{Clause, DefId, Typing};
 use llmol_vm::Json;
 use llmol_vm::types::Types;
 use serde::Serialize;
@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::Sketch;
 use super::graph::Part;
 use super::trail::{Trail, holes_in};
-use super::types::Typing;
+use super::types::Advice;
 use crate::describe::{Declared, DefDescription, describe};
 
 #[derive(Clone, Debug, Serialize)]
@@ -83,12 +83,12 @@ impl Sketch<'_> {
     }
 
     pub fn survey(&self) -> Survey {
-        let (mut typing, mut studied) = (Typing::new(self.checked()), HashSet::default());
+        let (mut advice, mut studied) = (Advice::new(self.checked()), HashSet::default());
         let summarise = |hole: &Hole| {
             if studied.insert(hole.def) {
-                typing.study(hole.def.map(|def| self.def(def)));
+                advice.study(hole.def.map(|def| self.def(def)));
             }
-            self.summary(hole, &mut typing)
+            self.summary(hole, &mut advice)
         };
         let holes = Vec::from_iter(self.analysis.holes.iter().map(summarise));
         let (mut waiting, mut order) = (holes.iter().map(|hole| (&*hole.name, hole)).collect(), Vec::new());
@@ -96,16 +96,16 @@ impl Sketch<'_> {
         Survey { holes, order }
     }
 
-    fn summary(&self, hole: &Hole, typing: &mut Typing) -> HoleSummary {
+    fn summary(&self, hole: &Hole, advice: &mut Advice) -> HoleSummary {
         let (def, trail) = (hole.def.map(|def| self.def(def)), self.trail(hole));
         let result = def.and_then(|def| def.result_ty).unwrap_or(Types::ANY);
         let is_in = |clause: &Clause| holes_in(&clause.expr).contains(&&*hole.name);
         let ty = match (trail.end(), def) {
             (Some(_), _) if hole.is_body => result,
-            (Some(statement), _) => typing.wanted(statement, result, &hole.name),
+            (Some(statement), _) => advice.wanted(statement, result, &hole.name),
             (None, Some(def)) if let Some(clause) = def.clauses().find(|clause| is_in(clause)) => {
-                let whole = typing.parsed(if def.decreases.as_ref().is_some_and(is_in) { "int" } else { "bool" });
-                typing.wanted_in(&clause.expr, whole, &hole.name)
+                let whole = advice.parsed(if def.decreases.as_ref().is_some_and(is_in) { "int" } else { "bool" });
+                advice.wanted_in(&clause.expr, whole, &hole.name)
             }
             (None, _) => Types::ANY,
         };
@@ -123,7 +123,7 @@ impl Sketch<'_> {
             file: self.checked().files[hole.at.file as usize].clone(),
             line: hole.at.line,
             pointer: self.analysis.sources.site(hole).pointer(),
-            ty: typing.text(ty),
+            ty: advice.text(ty),
             depends_on: depends_on.filter(|name| seen.insert(name.clone())).collect(),
         }
     }
@@ -135,20 +135,20 @@ impl Sketch<'_> {
     }
 
     pub fn brief(&self, hole: &Hole) -> Brief {
-        let (def, trail, mut typing) =
-            (hole.def.map(|def| self.def(def)), self.trail(hole), Typing::new(self.checked()));
-        typing.study(def);
-        let summary = self.summary(hole, &mut typing);
+        let (def, trail, mut advice) =
+            (hole.def.map(|def| self.def(def)), self.trail(hole), Advice::new(self.checked()));
+        advice.study(def);
+        let summary = self.summary(hole, &mut advice);
         let names = llmol_compiler::names_at(hole, self.source().clone(), self.catalogue, self.modules);
         let scope = names.into_iter().map(|visible| {
-            let ty = typing.of(&visible.value);
-            Name { name: visible.name, ty: typing.text(ty), mutable: visible.mutable }
+            let ty = advice.type_of(&visible.value);
+            Name { name: visible.name, ty: advice.text(ty), mutable: visible.mutable }
         });
         let scope = scope.collect();
         let mut defs = describe(&self.analysis).defs;
         let (hint, ty, mut contracts) = match hole.def.map(|id| defs.remove(id.0 as usize)) {
             Some(own) => (own.hint, own.result, Some(own.contracts)),
-            None => (Json::null(), typing.text(Types::ANY), None),
+            None => (Json::null(), advice.text(Types::ANY), None),
         };
         let (precondition, post) = contracts
             .as_mut()

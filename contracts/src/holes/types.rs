@@ -1,10 +1,11 @@
 //! The types of the names in a body, and the type that its place asks of a hole. `any` is "unknown".
 //!
-//! These are advice for whoever writes the fill. Nothing is accepted or left unchecked on their account.
+//! These are advice for whoever writes the fill. Nothing is accepted or left unchecked on their account, so they go
+//! further than the compiler's own rules.
 
 use foldhash::HashMap;
 use llmol_compiler::tree::{
-    Arg, Args, BinaryOp, Call, Callee, Checked, Def, Expr, Literal, Pattern, Stmt, StmtKind, Target, VarId,
+    Arg, Args, BinaryOp, Call, Callee, Checked, Def, Expr, Literal, Pattern, Stmt, StmtKind, Target, Typing, VarId,
 };
 use llmol_vm::methods::Builtin;
 use llmol_vm::types::{Field, Type, TypeId, Types};
@@ -13,7 +14,7 @@ use super::trail::{holes_in, operands};
 
 const ANY: TypeId = Types::ANY;
 
-pub struct Typing<'a> {
+pub struct Advice<'a> {
     checked: &'a Checked,
     types: Types,
     vars: HashMap<VarId, TypeId>,
@@ -21,15 +22,46 @@ pub struct Typing<'a> {
     constants: Vec<TypeId>,
 }
 
-impl<'a> Typing<'a> {
-    pub fn new(checked: &'a Checked) -> Typing<'a> {
+impl Typing<'_> for Advice<'_> {
+    fn types(&mut self) -> &mut Types {
+        &mut self.types
+    }
+
+    fn type_by_pass(&mut self, expr: &Expr, depth: u32) -> Option<TypeId> {
+        let mut either = |[a, b]: [&Expr; 2]| {
+            let (a, b) = (self.type_within(a, depth), self.type_within(b, depth));
+            self.either(a, b)
+        };
+        Some(match expr {
+            Expr::Choose(parts) => either([&parts[1], &parts[2]]),
+            Expr::Binary(BinaryOp::And | BinaryOp::Or | BinaryOp::Coalesce, parts) => either(parts.each_ref()),
+            Expr::Var(var) => *self.vars.get(var)?,
+            Expr::Constant(id) => *self.constants.get(id.0 as usize)?,
+            Expr::Call(call) => self.result_of(call),
+            Expr::Chain(base, steps) => {
+                let base = self.type_within(base, depth);
+                steps.iter().fold(base, |ty, step| self.child(ty, Some(&step.key)))
+            }
+            Expr::Array(items) => {
+                let items = Vec::from_iter(items.iter().map(|item| self.type_within(item, depth)));
+                let is_uniform = items.windows(2).all(|pair| pair[0] == pair[1]);
+                self.types.intern(Type::Array(items.first().copied().filter(|_| is_uniform).unwrap_or(ANY)))
+            }
+            Expr::Object(_) => self.types.intern(Type::Map(ANY)),
+            _ => self.type_by_rule(expr, depth)?,
+        })
+    }
+}
+
+impl<'a> Advice<'a> {
+    pub fn new(checked: &'a Checked) -> Advice<'a> {
         let types = checked.types.clone();
-        let mut typing = Typing { checked, types, vars: HashMap::default(), constants: Vec::new() };
+        let mut advice = Advice { checked, types, vars: HashMap::default(), constants: Vec::new() };
         for constant in &checked.constants {
-            let ty = constant.ty.unwrap_or_else(|| typing.of(&constant.value));
-            typing.constants.push(ty);
+            let ty = constant.ty.unwrap_or_else(|| advice.type_of(&constant.value));
+            advice.constants.push(ty);
         }
-        typing
+        advice
     }
 
     pub fn text(&self, ty: TypeId) -> String {
@@ -47,7 +79,7 @@ impl<'a> Typing<'a> {
     fn note(&mut self, statement: &Stmt) {
         match &statement.kind {
             StmtKind::Let { target, value, ty } => {
-                let ty = ty.unwrap_or_else(|| self.of(value));
+                let ty = ty.unwrap_or_else(|| self.type_of(value));
                 self.assign(target, ty);
             }
             StmtKind::Call(line) if let Some(target) = &line.bind => {
@@ -56,8 +88,9 @@ impl<'a> Typing<'a> {
                 self.assign(target, ty);
             }
             StmtKind::For(each) => {
-                let (items, int) = (self.of(&each.items), self.types.intern(Type::Int));
-                self.bind(&each.item, self.child(items, None));
+                let (items, int) = (self.type_of(&each.items), self.types.intern(Type::Int));
+                let item = self.child(items, None);
+                self.bind(&each.item, item);
                 self.vars.extend(each.index.map(|index| (index, int)));
             }
             StmtKind::Try { catch: Some(catch), .. } => {
@@ -82,7 +115,8 @@ impl<'a> Typing<'a> {
             }
             Target::Unpack(bindings) => {
                 for (binding, at) in bindings.iter().zip(0..) {
-                    self.assign(&Target::Name(*binding), self.child(ty, Some(&Literal::Int(at))));
+                    let item = self.item(ty, at);
+                    self.assign(&Target::Name(*binding), item);
                 }
             }
             Target::Place(..) => {}
@@ -93,7 +127,10 @@ impl<'a> Typing<'a> {
         match pattern {
             Pattern::Name(var) => drop(self.vars.insert(*var, ty)),
             Pattern::Unpack(parts) => {
-                parts.iter().zip(0..).for_each(|(part, at)| self.bind(part, self.child(ty, Some(&Literal::Int(at)))));
+                for (at, part) in parts.iter().enumerate() {
+                    let item = self.item(ty, at);
+                    self.bind(part, item);
+                }
             }
         }
     }
@@ -110,70 +147,12 @@ impl<'a> Typing<'a> {
         self.types.parse(text).unwrap_or(ANY)
     }
 
-    fn is(&mut self, ty: TypeId, wanted: &str) -> bool {
-        let wanted = self.parsed(wanted);
-        self.types.implies(ty, wanted)
+    fn child(&mut self, ty: TypeId, key: Option<&Expr>) -> TypeId {
+        if self.is(ty, &Type::String) { ty } else { self.type_of_child(ty, key).unwrap_or(ANY) }
     }
 
-    fn child(&self, ty: TypeId, key: Option<&Literal>) -> TypeId {
-        let child = match (&self.types[self.types.resolve(ty)], key) {
-            (Type::Array(item) | Type::Map(item), _) => Some(item),
-            (Type::String, _) => Some(&ty),
-            (Type::Tuple(items), Some(&Literal::Int(at))) => items.get(at as usize),
-            (Type::Record(fields), Some(Literal::Text(key))) => {
-                fields.iter().find(|field| field.key == *key).map(|field| &field.ty)
-            }
-            _ => None,
-        };
-        child.copied().unwrap_or(ANY)
-    }
-
-    pub fn of(&mut self, expr: &Expr) -> TypeId {
-        use BinaryOp::*;
-        let name = match expr {
-            Expr::Var(var) => return self.vars.get(var).copied().unwrap_or(ANY),
-            Expr::Constant(id) => return self.constants.get(id.0 as usize).copied().unwrap_or(ANY),
-            Expr::Input | Expr::Hole(_) => return ANY,
-            Expr::Call(call) => return self.result_of(call),
-            Expr::Negate(operand) => return self.of(operand),
-            Expr::Chain(base, steps) => {
-                let base = self.of(base);
-                return steps.iter().fold(base, |ty, step| self.step(ty, &step.key));
-            }
-            Expr::Array(items) => {
-                let items = Vec::from_iter(items.iter().map(|item| self.of(item)));
-                let is_uniform = items.windows(2).all(|pair| pair[0] == pair[1]);
-                return self.types.intern(Type::Array(items.first().copied().filter(|_| is_uniform).unwrap_or(ANY)));
-            }
-            Expr::Choose(parts) => {
-                let (then, otherwise) = (self.of(&parts[1]), self.of(&parts[2]));
-                return self.either(then, otherwise);
-            }
-            Expr::Binary(Eq | Ne | Lt | Le | Gt | Ge, _) | Expr::Not(_) | Expr::Literal(Literal::Bool(_)) => "bool",
-            Expr::Binary(Div, _) | Expr::Literal(Literal::Float(_)) => "number",
-            Expr::Binary(op, parts) => {
-                let (left, right) = (self.of(&parts[0]), self.of(&parts[1]));
-                match op {
-                    And | Or | Coalesce => return self.either(left, right),
-                    _ if self.is(left, "int") && self.is(right, "int") => "int",
-                    // Nothing is coerced, so one operand of `+` tells the kind of the other.
-                    Add => ["number", "string", "array"]
-                        .into_iter()
-                        .find(|kind| self.is(left, kind) || self.is(right, kind))
-                        .unwrap_or("any"),
-                    _ => "number",
-                }
-            }
-            Expr::Literal(Literal::Null) => "null",
-            Expr::Literal(Literal::Int(_) | Literal::Big(_)) => "int",
-            Expr::Literal(Literal::Text(_)) | Expr::Template(_) => "string",
-            Expr::Object(_) => "object",
-        };
-        self.parsed(name)
-    }
-
-    fn step(&self, container: TypeId, key: &Expr) -> TypeId {
-        self.child(container, if let Expr::Literal(key) = key { Some(key) } else { None })
+    fn item(&mut self, ty: TypeId, at: usize) -> TypeId {
+        self.child(ty, Some(&Expr::Literal(Literal::Int(at as i64))))
     }
 
     fn result_of(&mut self, call: &Call) -> TypeId {
@@ -192,11 +171,11 @@ impl<'a> Typing<'a> {
         let is = |other: &Expr| std::ptr::eq(other, expr);
         let whole = match &statement.kind {
             StmtKind::Return(_) => result,
-            StmtKind::Constant(id) => self.checked[id].ty.unwrap_or(ANY),
+            StmtKind::Constant(id) => self.checked[*id].ty.unwrap_or(ANY),
             StmtKind::Let { target: Target::Name(binding), ty, .. } => ty.or(binding.keeps).unwrap_or(ANY),
             StmtKind::Let { target: Target::Place(binding, keys), value, ty } if is(value) => {
-                let root = self.of(&Expr::Var(binding.var));
-                ty.unwrap_or_else(|| keys.iter().fold(root, |ty, key| self.step(ty, key)))
+                let root = self.type_of(&Expr::Var(binding.var));
+                ty.unwrap_or_else(|| keys.iter().fold(root, |ty, key| self.child(ty, Some(key))))
             }
             StmtKind::Call(line) => return self.wanted_by_call(&line.call, hole),
             StmtKind::For(each) if is(&each.items) => self.parsed("array"),
@@ -220,23 +199,27 @@ impl<'a> Typing<'a> {
             Expr::Not(_) | Expr::Binary(And | Or, _) => self.parsed("bool"),
             Expr::Choose(parts) if is(&parts[0]) => self.parsed("bool"),
             Expr::Choose(_) | Expr::Binary(Coalesce, _) => whole,
-            Expr::Binary(Add | Sub | Mul | FloorDiv | Mod, _) | Expr::Negate(_) if self.is(whole, "int") => whole,
-            Expr::Binary(Add | Eq | Ne | Lt | Le | Gt | Ge, parts) => self.of(&parts[usize::from(is(&parts[0]))]),
+            Expr::Binary(Add | Sub | Mul | FloorDiv | Mod, _) | Expr::Negate(_) if self.is(whole, &Type::Int) => whole,
+            Expr::Binary(Add | Eq | Ne | Lt | Le | Gt | Ge, parts) => self.type_of(&parts[usize::from(is(&parts[0]))]),
             Expr::Binary(..) | Expr::Negate(_) => self.parsed("number"),
-            Expr::Array(items) => {
-                self.child(whole, items.iter().position(is).map(|at| Literal::Int(at as i64)).as_ref())
-            }
+            Expr::Array(items) => self.item(whole, items.iter().position(is).unwrap_or(0)),
             Expr::Object(entries) => match entries.iter().find(|(_, value)| is(value)) {
-                Some((key, _)) => self.step(whole, key),
+                Some((key, _)) => self.child(whole, Some(key)),
                 None => self.parsed("string"),
             },
             Expr::Chain(base, steps) if !is(base) => {
-                let base = self.of(base);
+                let base = self.type_of(base);
                 let container =
-                    steps.iter().take_while(|step| !is(&step.key)).fold(base, |ty, it| self.step(ty, &it.key));
-                let key =
-                    [("array|string", "int"), ("object", "string")].into_iter().find(|it| self.is(container, it.0));
-                self.parsed(key.map_or("int|string", |(_, key)| key))
+                    steps.iter().take_while(|step| !is(&step.key)).fold(base, |ty, it| self.child(ty, Some(&it.key)));
+                let [array, string, object] =
+                    [Type::Array(ANY), Type::String, Type::Map(ANY)].map(|kind| self.is(container, &kind));
+                self.parsed(if array || string {
+                    "int"
+                } else if object {
+                    "string"
+                } else {
+                    "int|string"
+                })
             }
             _ => ANY,
         };
@@ -262,8 +245,9 @@ impl<'a> Typing<'a> {
                     if let Some((_, Arg::Value(items))) = args.iter().find(|(at, _)| *at == 0)
                         && let Some(item) = arrow.params.get(usize::from(name == "flow.reduce"))
                     {
-                        let items = self.of(items);
-                        self.bind(item, self.child(items, None));
+                        let items = self.type_of(items);
+                        let ty = self.child(items, None);
+                        self.bind(item, ty);
                     }
                     let is_test = matches!(name, "flow.filter" | "flow.find" | "flow.any" | "flow.all" | "flow.count");
                     let whole = self.parsed(if is_test { "bool" } else { "any" });
