@@ -125,8 +125,17 @@ impl Reader<'_, '_> {
     }
 }
 
+/// That each param which `args` names is like its value there.
+pub fn pinned(subject: &Subject, args: &Datum) -> Term {
+    let Datum::Object(named) = args else { return Term::TRUE };
+    subject.v.t.and(subject.def().params.iter().zip(&subject.params).filter_map(|(param, &value)| {
+        let (_, datum) = named.iter().find(|(name, _)| **name == *subject.checked[param.var].name)?;
+        Some(resembles(subject.v, value, datum))
+    }))
+}
+
 /// That a value is like this one in all but floats and the keys that it has.
-pub fn resembles(v: &Values, value: Value, datum: &Datum) -> Term {
+fn resembles(v: &Values, value: Value, datum: &Datum) -> Term {
     let t = v.t;
     let (tag, content) = match datum {
         Datum::Null => (Tag::Null, Term::TRUE),

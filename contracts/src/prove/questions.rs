@@ -3,16 +3,16 @@
 use llmol_compiler::tree::{Checked, DefId};
 use llmol_vm::Json;
 
-use super::encode::Mode;
+use super::encode::{Mode, Subject};
 use super::proof::{BOUNDS, NEVER_RETURNS, Proof};
-use super::smt::{Answer, Strategy, Term};
+use super::smt::{Answer, Session, Strategy, Term};
 use super::{Prover, model};
 use crate::testing::datum::Datum;
 
 /// What cannot pass a def's types and `@pre`.
 pub enum Shut {
     Everything,
-    /// Whatever starts with these arguments.
+    /// Whatever includes these arguments.
     Arguments(Json),
 }
 
@@ -38,13 +38,7 @@ impl Prover {
                 for _ in found.len()..count {
                     let Some(args) = model::example(&mut session, subject, claim, Strategy::Quick).1 else { break };
                     found.extend(Some(args.json()).filter(|args| !found.contains(args)));
-                    let Datum::Object(named) = &args else { break };
-                    let same = subject
-                        .params
-                        .iter()
-                        .zip(named)
-                        .map(|(&param, (_, datum))| model::resembles(subject.v, param, datum));
-                    claim = session.t.and([claim, session.t.not(session.t.and(same))]);
+                    claim = session.t.and([claim, session.t.not(model::pinned(subject, &args))]);
                 }
             }
             found
@@ -58,20 +52,20 @@ impl Prover {
         })
     }
 
-    /// Each sample has values for the def's first params, in their order.
+    /// A sample may leave out some params, which can then have any values.
     pub(crate) fn shut_out(&self, checked: &Checked, def: DefId, samples: &[Json]) -> Option<Shut> {
         self.ask(checked, def, |subject, mut session| {
-            let (t, admitted) = (session.t, subject.admitted(Mode::Proof { guess: false })?);
+            let admitted = subject.admitted(Mode::Proof { guess: false })?;
             if session.check(admitted, Strategy::Quick) == Answer::Unsat {
                 return Some(Shut::Everything);
             }
-            let is_shut_out = |sample: &&Json| {
-                let Some(Datum::Object(named)) = Datum::read(sample) else { return false };
-                let pairs = subject.params.iter().zip(&named);
-                let pinned = pairs.map(|(&param, (_, datum))| model::resembles(subject.v, param, datum));
-                session.check(t.and(pinned.chain([admitted])), Strategy::Quick) == Answer::Unsat
-            };
-            samples.iter().find(is_shut_out).cloned().map(Shut::Arguments)
+            samples.iter().find(|args| rules_out(&mut session, subject, args, admitted)).cloned().map(Shut::Arguments)
         })
     }
+}
+
+/// Whether the claim is false of every run on these arguments.
+fn rules_out(session: &mut Session, subject: &Subject, args: &Json, claim: Term) -> bool {
+    let both = Datum::read(args).map(|args| session.t.and([model::pinned(subject, &args), claim]));
+    both.is_some_and(|both| session.check(both, Strategy::Quick) == Answer::Unsat)
 }

@@ -164,3 +164,13 @@ fn a_refinement_adds_only_contracts_that_say_something_possible() {
     assert!(project.text().lines().nth(1).unwrap().ends_with(" // last"));
     assert_eq!(project.accepts(&project.token("size"), returning("local.magnitude(n)")), "verified");
 }
+
+#[test]
+fn a_new_contract_is_sampled_by_the_names_of_its_params() {
+    let project = Project::of(&[def("some", json!({"@pre": "n >= 0", "@post": "result >= 0"}))]);
+    let params = ["lo", "hi"].map(|name| json!({"name": name, "@type": "int"}));
+    let between = json!({"params": params, "@pre": "lo <= hi", "@post": "lo <= result && result <= hi"});
+    let fill = returning("local.between(0, n)");
+    let refinement = json!({"token": project.token("some"), "fill": fill, "defs": [def("between", between)]});
+    assert_eq!(project.feed("refine", &["-"], refinement).last()["level"], "conditional");
+}
