@@ -99,6 +99,16 @@ impl Stmt {
 }
 
 impl Def {
+    pub fn drop_invariants(&mut self) {
+        for statement in &mut self.body {
+            statement.visit_mut(&mut |statement| match &mut statement.kind {
+                StmtKind::While(repeat) => repeat.invariants.clear(),
+                StmtKind::For(each) => each.invariants.clear(),
+                _ => {}
+            });
+        }
+    }
+
     /// Every place that names a method, in its body, clauses and defaults.
     pub fn for_each_method_mut(&mut self, mut f: impl FnMut(&mut Callee)) {
         fn within(expr: &mut Expr, f: &mut impl FnMut(&mut Callee)) {

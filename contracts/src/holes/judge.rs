@@ -6,7 +6,8 @@ use llmol_vm::{Json, Limit, Limits};
 use serde::Serialize;
 
 use super::graph::Part;
-use super::{Filled, Reason, Refusal, Result, Reuse, Sketch, stubs};
+use super::stubs::{self, REACHED};
+use super::{Filled, Reason, Refusal, Result, Reuse, Sketch, refine};
 use crate::execute::{LIMITS, Outcome};
 use crate::prove::{DefReport, Kind, Level, Obligation, Prover, Report, Status};
 use crate::testing::subject::Subject;
@@ -16,7 +17,6 @@ use crate::testing::{Ending, Verdict, examples, is_specified};
 const MAX_USERS: usize = 16;
 /// What the smallest arguments that reach a fill may take.
 const PATIENCE: Limits = Limits { steps: Some(10_000_000), ..LIMITS };
-const REACHED: &str = "the hole is reached";
 
 /// How much is known of an accepted fill, from most to least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -67,6 +67,11 @@ impl Sketch<'_> {
         let reached = self.graph.reach(defs.iter().copied().map(Part::Def));
         reached.into_iter().flat_map(|part| self.holes_of(part)).collect()
     }
+
+    /// A hole in something that the def uses.
+    fn unwritten_callee(&self, def: DefId) -> Option<&Hole> {
+        self.pending(&[def]).into_iter().find(|hole| hole.def != Some(def))
+    }
 }
 
 impl Filled<'_, '_> {
@@ -82,6 +87,7 @@ impl Filled<'_, '_> {
         for &def in &owners {
             level = level.max(self.standing(def, &excerpt, &report, prover)?);
             self.check_examples(def, &excerpt)?;
+            self.check_hope(def, &excerpt, &report, prover)?;
         }
         self.check_users(&users, &report, prover)?;
         self.check_progress(&excerpt, &report, prover)?;
@@ -152,7 +158,8 @@ impl Filled<'_, '_> {
             Level::Unspecified => Standing::Unspecified,
             _ if is_unfinished(def) && may_rely && prover.proves(excerpt, def) => Standing::Conditional,
             Level::Verified => Standing::Verified,
-            Level::Tested => Standing::Tested,
+            // The cases that matter would have stopped at the call.
+            Level::Tested if after.unwritten_callee(def).is_none() => Standing::Tested,
             _ => Standing::Asserted,
         })
     }
@@ -170,6 +177,25 @@ impl Filled<'_, '_> {
         let message =
             format!("`{}` on {} gives {actual}, but its example says {}.", def.name, failed.args, failed.expected);
         Err(Refusal::shown_by(Reason::TestFailed, message, &failed.args))
+    }
+
+    /// A call of an unwritten def cannot be run, but its contract may show that no body of it would help.
+    fn check_hope(&self, def: DefId, excerpt: &Checked, report: &Report, prover: &Prover) -> Result<()> {
+        let (after, own) = (&self.after, &report.defs[def.0 as usize]);
+        let open = own.obligations.iter().find(|it| it.status != Status::Proved && it.kind != Kind::Decreases);
+
+        let Some((open, hole)) = open.zip(after.unwritten_callee(def)) else { return Ok(()) };
+        let mut probe = after.with_alarms(def, |_| true);
+        // A hole in an invariant rings no alarm, and without invariants a def only has more ways to end well.
+        if !after.graph.holes_in(Part::Def(def)).is_empty() {
+            probe[def].drop_invariants();
+        }
+        let Some(args) = prover.dooming(&probe, def, refine::samples(excerpt, def, prover), REACHED) else {
+            return Ok(());
+        };
+        let (name, hole) = (&own.name, after.short_name(hole));
+        let message = format!("`{name}` on {args} breaks its contract, whatever fills `?{hole}`. See {open}.");
+        Err(Refusal::shown_by(Reason::Refuted, message, &args))
     }
 
     /// A def without a contract has only those of its users to go by, unless they were broken already.
@@ -214,12 +240,8 @@ impl Filled<'_, '_> {
     /// Arguments on which the def gets to the hole: a counterexample to the claim that it does not.
     fn way_in(&self, prover: &Prover) -> Option<Json> {
         let (id, name) = (self.hole.def?, &*self.hole.name);
-        let mut probe = self.before.with_holes_left([Part::Def(id)]);
-        let alarm = stubs::add(&mut probe, |def| Def { pre: vec![stubs::never(REACHED)], ..def });
-        let def = &mut probe[id];
-        stubs::replace_holes(def, |hole| hole == name, alarm);
-        def.throws.get_or_insert_default();
-        stubs::stub_holes(&mut probe);
+        let mut probe = self.before.with_alarms(id, |hole| hole == name);
+        probe[id].throws.get_or_insert_default();
         let obligations = prover.verify(&probe).defs.swap_remove(id.0 as usize).obligations;
         obligations.into_iter().filter(|it| it.clause.contains(REACHED)).find_map(|it| it.counterexample)
     }

@@ -123,7 +123,7 @@ fn check_meetable(excerpt: &Checked, id: DefId, prover: &Prover) -> Result<()> {
 }
 
 /// Arguments that pass the def's types and `@pre`, the shortest first.
-fn samples(excerpt: &Checked, id: DefId, prover: &Prover) -> Vec<Json> {
+pub fn samples(excerpt: &Checked, id: DefId, prover: &Prover) -> Vec<Json> {
     let Ok(subject) = Subject::of(excerpt, id) else { return Vec::new() };
     let (mut generator, mut found) = (Generator::new(&subject, 0), prover.inputs(excerpt, id, SOLVER_SAMPLES));
     found.extend((0..DRAWS).map(|draw| generator.arguments(draw % 4 + 1).json()));

@@ -16,6 +16,8 @@ use super::graph::Part;
 
 /// The name of the def that stands for a hole. No program can have one like it.
 const UNFILLED: &str = "?";
+/// The clause that an alarm breaks.
+pub const REACHED: &str = "the hole is reached";
 
 impl Sketch<'_> {
     /// Every def keeps its id, but only those that `roots` reach keep their content. Any other def that has a
@@ -26,7 +28,16 @@ impl Sketch<'_> {
         checked
     }
 
-    pub(super) fn with_holes_left(&self, roots: impl IntoIterator<Item = Part>) -> Checked {
+    /// An excerpt for one def, in which a run that gets to a chosen hole of that def breaks the clause [`REACHED`].
+    pub(super) fn with_alarms(&self, id: DefId, is_chosen: impl Fn(&str) -> bool) -> Checked {
+        let mut probe = self.with_holes_left([Part::Def(id)]);
+        let alarm = add(&mut probe, |def| Def { pre: vec![never(REACHED)], ..def });
+        replace_holes(&mut probe[id], is_chosen, alarm);
+        stub_holes(&mut probe);
+        probe
+    }
+
+    fn with_holes_left(&self, roots: impl IntoIterator<Item = Part>) -> Checked {
         let roots = Vec::from_iter(roots);
         let is_opaque =
             |part| matches!(part, Part::Def(_)) && !self.graph.holes_in(part).is_empty() && !roots.contains(&part);
@@ -61,7 +72,7 @@ fn unwritten(at: Position, is_pure: bool) -> Vec<Stmt> {
     [StmtKind::Hole(UNFILLED.into())].into_iter().chain(effect).map(|kind| Stmt { at, kind }).collect()
 }
 
-pub fn stub_holes(checked: &mut Checked) {
+fn stub_holes(checked: &mut Checked) {
     let (stub, mut is_used) = (DefId(checked.defs.len() as u32), false);
     checked.defs.iter_mut().for_each(|def| is_used |= replace_holes(def, |_| true, stub));
     if is_used {
@@ -71,7 +82,7 @@ pub fn stub_holes(checked: &mut Checked) {
 }
 
 /// Has the chosen holes of a def call `stub`, and says whether there were any.
-pub fn replace_holes(def: &mut Def, is_chosen: impl Fn(&str) -> bool, stub: DefId) -> bool {
+fn replace_holes(def: &mut Def, is_chosen: impl Fn(&str) -> bool, stub: DefId) -> bool {
     let (mut found, stub) = (false, call(stub));
     let mut replace = |expr: &mut Expr| {
         expr.visit_mut(&mut |expr| {
@@ -109,7 +120,7 @@ fn call(def: DefId) -> Expr {
 }
 
 /// A clause that does not hold.
-pub fn never(text: &str) -> Clause {
+fn never(text: &str) -> Clause {
     Clause { at: Position::START, text: text.into(), source: None, expr: Expr::Literal(Literal::Bool(false)) }
 }
 

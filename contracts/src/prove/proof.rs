@@ -21,7 +21,7 @@ pub const BOUNDS: [Mode; 3] = [
 pub const NEVER_RETURNS: &str = "It cannot return.";
 
 /// The models of this many open obligations are run.
-const MAX_MODELS: usize = 8;
+pub const MAX_MODELS: usize = 8;
 
 /// The file, line, kind and text that tell an obligation from the others.
 type Key = (u32, u32, Kind, String);

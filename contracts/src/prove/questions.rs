@@ -4,7 +4,8 @@ use llmol_compiler::tree::{Checked, DefId};
 use llmol_vm::Json;
 
 use super::encode::{Mode, Subject};
-use super::proof::{BOUNDS, NEVER_RETURNS, Proof};
+use super::proof::{BOUNDS, MAX_MODELS, NEVER_RETURNS, Proof};
+use super::runs::Runs;
 use super::smt::{Answer, Session, Strategy, Term};
 use super::{Prover, model};
 use crate::testing::datum::Datum;
@@ -49,6 +50,22 @@ impl Prover {
     pub(crate) fn never_returns(&self, checked: &Checked, def: DefId) -> bool {
         self.ask(checked, def, |subject, session| {
             Proof::new(subject, session).is_some_and(|mut proof| proof.vacuity() == Some(NEVER_RETURNS))
+        })
+    }
+
+    /// Arguments that pass the def's door, and on which no run ends as its contract allows, whatever its callees do
+    /// within theirs. `samples` are tried, and then the solver's own suspects. Breaking the clause `excuse` is no fault.
+    pub(crate) fn dooming(&self, checked: &Checked, def: DefId, samples: Vec<Json>, excuse: &str) -> Option<Json> {
+        self.ask(checked, def, |subject, mut session| {
+            let (encoding, runs) = (subject.encode(Mode::Proof { guess: false })?, Runs::new(checked, def));
+            let (excused, faults): (Vec<_>, Vec<_>) =
+                encoding.broken.iter().partition(|(site, _)| site.about.show(checked) == excuse);
+            let ends_well = session.t.or(excused.iter().map(|it| it.1).chain([encoding.returns, encoding.throws]));
+            let faults = faults.iter().filter(|(_, broken)| *broken != Term::FALSE).take(MAX_MODELS);
+            let suspects = faults.filter_map(|it| model::example(&mut session, subject, it.1, Strategy::Quick).1);
+            let suspects = Vec::from_iter(suspects.map(|args| args.json()));
+            let mut all = samples.into_iter().chain(suspects);
+            all.find(|args| rules_out(&mut session, subject, args, ends_well) && runs.admits(args))
         })
     }
 

@@ -7,7 +7,7 @@ use llmol_vm::{Json, Limits};
 
 use crate::execute::{Breach, LIMITS, Outcome};
 use crate::testing::datum::Datum;
-use crate::testing::subject::Subject;
+use crate::testing::subject::{SUBJECT, Subject};
 use crate::testing::{Options, Verdict, property, shrink};
 
 /// For the one further try of arguments that met the usual limit on steps.
@@ -86,10 +86,12 @@ impl<'a> Runs<'a> {
     }
 
     /// Whether these pass the def's types and `@pre`, however long its body takes.
+    pub fn admits(&self, args: &Json) -> bool {
+        self.subject().is_some_and(|subject| subject.executor.admits(SUBJECT, args, &Json::null()))
+    }
+
     pub fn knock(&mut self, args: &Datum) {
-        let door =
-            |subject: &Subject| subject.executor.admits(crate::testing::subject::SUBJECT, &args.json(), &Json::null());
-        self.admitted = self.admitted || self.subject().is_some_and(door);
+        self.admitted = self.admitted || self.admits(&args.json());
     }
 
     fn confirm(&mut self, args: Datum, breach: Breach) {

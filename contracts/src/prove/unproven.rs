@@ -1,6 +1,6 @@
 //! A program without the checks that its proofs make needless.
 
-use llmol_compiler::tree::{Call, Callee, Checked, StmtKind};
+use llmol_compiler::tree::{Call, Callee, Checked};
 
 use super::graph::{calls_in, calls_in_block, unproved_exprs};
 use super::{Level, Report};
@@ -26,12 +26,6 @@ pub fn drop_proved_checks(checked: &mut Checked, report: &Report) {
     for (at, def) in checked.defs.iter_mut().enumerate().filter(|&(at, _)| is_verified(at)) {
         (def.result_ty, def.post, def.throws) = (None, Vec::new(), None);
         def.pre.retain(|_| keeps_pre[at]);
-        for stmt in &mut def.body {
-            stmt.visit_mut(&mut |stmt| match &mut stmt.kind {
-                StmtKind::While(repeat) => repeat.invariants.clear(),
-                StmtKind::For(each) => each.invariants.clear(),
-                _ => {}
-            });
-        }
+        def.drop_invariants();
     }
 }

@@ -84,7 +84,8 @@ fn a_fill_is_judged_by_contracts_while_other_holes_are_open() {
     let [below, above, magnitude] = ["below", "above", "magnitude"].map(|hole| project.token(hole));
     assert_eq!(project.rejects_fill(&above, returning("n"), "Refuted")["counterexample"], json!({"n": 0}));
     let submission = |token: &str, value| json!({"token": token, "fill": returning(value)});
-    project.rejects(&["patch", "--require-proof"], submission(&above, "local.magnitude(n)"), 3, "Unproved");
+    let hopeless = project.rejects_fill(&above, returning("local.magnitude(n)"), "Refuted");
+    assert_eq!(hopeless["counterexample"], json!({"n": 0}));
 
     let first = project.feed("patch", &["-", "--require-proof"], submission(&above, "local.magnitude(n) + 1")).last();
     assert_eq!((&first["level"], &first["pending"]), (&json!("conditional"), &json!(["below", "magnitude"])));
@@ -173,4 +174,22 @@ fn a_new_contract_is_sampled_by_the_names_of_its_params() {
     let fill = returning("local.between(0, n)");
     let refinement = json!({"token": project.token("some"), "fill": fill, "defs": [def("between", between)]});
     assert_eq!(project.feed("refine", &["-"], refinement).last()["level"], "conditional");
+}
+
+#[test]
+fn a_fill_that_calls_an_unwritten_def_is_refuted_only_if_no_body_of_that_would_help() {
+    let attempt = |fill: Value, flags: &[&str]| {
+        let project = Project::of(&[
+            def("positive", json!({"@post": "result > 0", "@throws": ["Sorry"]})),
+            def("size", json!({"@pre": "n != 7", "@post": "result >= 0"})),
+        ]);
+        let said = project.feed("patch", flags, json!({"token": project.token("positive"), "fill": fill})).last();
+        said.get("code").unwrap_or(&said["level"]).clone()
+    };
+    let but_for_7 = |value| json!([{"op": "if", "cond": "n == 7", "then": [{"op": "raise", "kind": "Sorry"}]}, returning(value)[0]]);
+    assert_eq!(attempt(returning("local.size(n) + 1"), &["-"]), "Refuted");
+    assert_eq!(attempt(but_for_7("n > 1000 ? -local.size(n) : 1"), &["-"]), "Refuted");
+    assert_eq!(attempt(but_for_7("local.size(n)"), &["-"]), "asserted");
+    assert_eq!(attempt(but_for_7("local.size(n)"), &["-", "--require-proof"]), "Unproved");
+    assert_eq!(attempt(but_for_7("local.size(n) + 1"), &["-"]), "conditional");
 }

@@ -64,6 +64,8 @@ pub struct Encoding<'a> {
     pub returns: Term,
     /// When it returns without having called itself.
     pub returns_directly: Term,
+    /// When it raises a kind that `@throws` lists.
+    pub throws: Term,
     /// When each obligation is broken. One may be listed several times.
     pub broken: Vec<(Site<'a>, Term)>,
     pub loops: Vec<LoopHead>,
@@ -200,15 +202,17 @@ impl<'a> Encoder<'a> {
         let (t, def) = (self.t, self.subject.def());
         let admitted = self.enter();
         let returns = t.or(self.body(def).into_iter().map(|(path, _)| path.alive));
-        let escaped = std::mem::take(&mut self.raised);
-        for Raise { path, site, kind, .. } in escaped {
-            let listed = def.throws.iter().flatten().map(|listed| t.eq(kind, self.text(listed)));
-            self.broken.push((site, t.and([path.alive, t.not(t.or(listed))])));
+        let mut throws = Vec::new();
+        for Raise { path, site, kind, .. } in std::mem::take(&mut self.raised) {
+            let is_listed = t.or(def.throws.iter().flatten().map(|listed| t.eq(kind, self.text(listed))));
+            self.broken.push((site, t.and([path.alive, t.not(is_listed)])));
+            throws.push(t.and([path.alive, is_listed]));
         }
         Encoding {
             admitted,
             returns,
             returns_directly: t.and([returns, t.not(self.recurs)]),
+            throws: t.or(throws),
             broken: std::mem::take(&mut self.broken),
             loops: std::mem::take(&mut self.loops),
             rests_on: std::mem::take(&mut self.rests_on),
