@@ -2,22 +2,20 @@
 //!
 //! A project uses a package by taking a copy, so a program never reads outside its own module root.
 
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, ErrorKind, Read};
-use std::path::{Component, Path, PathBuf};
+mod archive;
+mod query;
 
-use flate2::bufread::MultiGzDecoder;
-use llmol_compiler::tree::{Checked, Def, StmtKind};
-use llmol_vm::types::{Type, TypeId, Types};
+use std::fs::{self, File};
+use std::io::{self, BufReader, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use llmol_compiler::tree::StmtKind;
+use llmol_vm::types::Types;
+use query::Query;
 use serde::Serialize;
-use tar::EntryType;
 
 use crate::files::ModuleRoot;
 use crate::{DefDescription, Engine, Report};
-
-const MAX_BYTES: u64 = 64 << 20;
-const MAX_ENTRIES: usize = 10_000;
-const MAX_PATH_DEPTH: usize = 32;
 
 pub struct Hub {
     engine: Engine,
@@ -82,16 +80,14 @@ impl Hub {
 
     /// Installs a tar file, gzipped or not, whose modules are all valid. Otherwise the cache stays as it was.
     pub fn install(&self, tarball: &Path, name: &str, replaces: bool) -> Result<Package> {
-        let (place, mut file) = (self.place_of(name)?, BufReader::new(File::open(tarball).map_err(at(tarball))?));
+        let (place, file) = (self.place_of(name)?, BufReader::new(File::open(tarball).map_err(at(tarball))?));
         if place.exists() && !replaces {
             return Err(HubError::Exists(place));
         }
         let draft = fs::create_dir_all(&self.folder).and_then(|()| tempfile::tempdir_in(&self.folder));
         let draft = draft.map_err(at(&self.folder))?;
         let mut root = draft.path().join(name);
-        let is_gzipped = file.fill_buf().map_err(at(tarball))?.starts_with(&[0x1f, 0x8b]);
-        let unpacked = if is_gzipped { unpack(MultiGzDecoder::new(file), &root) } else { unpack(file, &root) };
-        unpacked.map_err(|why| HubError::Archive(why.to_string()))?;
+        archive::unpack(file, &root).map_err(|why| HubError::Archive(why.to_string()))?;
         if let [only] = &children(&root)?[..]
             && only.is_dir()
         {
@@ -163,47 +159,6 @@ impl Package {
     }
 }
 
-/// Makes only folders and plain files, and only beneath `root`. With no links, no path can lead elsewhere.
-fn unpack(tar: impl Read, root: &Path) -> io::Result<()> {
-    let mut archive = tar::Archive::new(tar.take(MAX_BYTES));
-    let mut unpack_all = || {
-        for (count, entry) in archive.entries()?.enumerate() {
-            let mut entry = entry?;
-            let path = entry.path()?.into_owned();
-            let refuse = |why: &str| Err(io::Error::other(format!("{} {why}", path.display())));
-            if count == MAX_ENTRIES || path.components().count() > MAX_PATH_DEPTH {
-                return refuse(&format!("is past the limit of {MAX_ENTRIES} entries, {MAX_PATH_DEPTH} folders deep"));
-            } else if !path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
-                return refuse("would lie outside the package");
-            }
-            // macOS packs a `._` twin beside each file.
-            let is_hidden = path
-                .components()
-                .any(|part| matches!(part, Component::Normal(name) if name.as_encoded_bytes()[0] == b'.'));
-            match entry.header().entry_type() {
-                EntryType::Regular if !is_hidden => {
-                    fs::create_dir_all(root.join(path.parent().unwrap_or(&path)))?;
-                    if io::copy(&mut entry, &mut File::create(root.join(&path))?)? < entry.size() {
-                        return refuse("is cut short");
-                    }
-                }
-                EntryType::Regular | EntryType::Directory | EntryType::XGlobalHeader => {}
-                _ => return refuse("is a link or a special file"),
-            }
-        }
-        Ok(())
-    };
-    let unpacked = unpack_all();
-    // Reading to the end has gzip check its sum.
-    let mut rest = archive.into_inner();
-    let drained = unpacked.and_then(|()| io::copy(&mut rest, &mut io::sink()).map(drop));
-    if rest.limit() == 0 {
-        Err(io::Error::other(format!("it unpacks to {} MiB or more", MAX_BYTES >> 20)))
-    } else {
-        drained
-    }
-}
-
 fn children(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut paths: Vec<_> = match fs::read_dir(folder) {
         Err(why) if why.kind() == ErrorKind::NotFound => Vec::new(),
@@ -225,56 +180,4 @@ fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
 
 fn modules_in(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(files_in(folder)?.into_iter().filter(|file| crate::is_source_file(file)).collect())
-}
-
-/// `None` is `_`.
-struct Query {
-    arguments: Vec<Option<TypeId>>,
-    result: Option<TypeId>,
-}
-
-impl Query {
-    fn parse(text: &str, types: &mut Types) -> Result<Query> {
-        let unreadable = |why: &str| HubError::Signature(why.to_owned());
-        let (arguments, result) = text.rsplit_once("->").ok_or_else(|| unreadable("it has no `->`"))?;
-        let arguments = arguments.trim().replace("->", ",");
-        let arguments = arguments.strip_prefix('(').and_then(|inner| inner.strip_suffix(')')).unwrap_or(&arguments);
-        let (wildcard, comma) = (types.declare("_"), if arguments.trim().is_empty() { "" } else { "," });
-        let all = types
-            .parse_with(&format!("[{arguments}{comma}{result}]"), &mut |_, name| (name == "_").then_some(wildcard));
-        let all = all.map_err(|bad| unreadable(&bad.message))?;
-        let Type::Tuple(all) = &types[all] else { return Err(unreadable("it is not a list of types")) };
-        let mut arguments = Vec::from_iter(all.iter().map(|&ty| Some(ty).filter(|&ty| ty != wildcard)));
-        let result = arguments.pop().flatten();
-        Ok(Query { arguments, result })
-    }
-
-    fn fits(&self, def: &Def, Checked { types, .. }: &Checked) -> bool {
-        let takes = |argument: usize, param: usize| {
-            self.arguments[argument]
-                .is_none_or(|given| types.implies(given, def.params[param].ty.unwrap_or(Types::ANY)))
-        };
-        let (count, required) =
-            (self.arguments.len(), def.params.iter().rposition(|it| it.default.is_none()).map_or(0, |at| at + 1));
-        let mut takers = vec![None; count];
-        (required..=def.params.len()).contains(&count)
-            && self.result.is_none_or(|wanted| types.implies(def.result_ty.unwrap_or(Types::ANY), wanted))
-            && (0..count).all(|argument| assign(argument, &takes, &mut takers, &mut vec![false; count]))
-    }
-}
-
-/// Finds an argument a param, moving earlier arguments to others if need be. `takers` has each param's argument.
-fn assign(
-    argument: usize,
-    takes: &impl Fn(usize, usize) -> bool,
-    takers: &mut [Option<usize>],
-    tried: &mut [bool],
-) -> bool {
-    (0..takers.len()).any(|param| {
-        let is_free = takes(argument, param)
-            && !std::mem::replace(&mut tried[param], true)
-            && takers[param].is_none_or(|other| assign(other, takes, takers, tried));
-        takers[param] = if is_free { Some(argument) } else { takers[param] };
-        is_free
-    })
 }
