@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
+use sha2::{Digest, Sha256};
 
 /// The text of a file, or an error that says how to save it instead.
 pub fn decode_text(bytes: Vec<u8>) -> io::Result<String> {
@@ -15,6 +16,10 @@ pub fn decode_text(bytes: Vec<u8>) -> io::Result<String> {
         let line = 1 + valid.iter().filter(|&&byte| byte == b'\n').count();
         io::Error::new(ErrorKind::InvalidData, format!("line {line} is not UTF-8; save it as UTF-8"))
     })
+}
+
+pub(crate) fn sha256_hex(text: &str) -> String {
+    Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn utf16_decoder(start: &[u8]) -> Option<Decoder> {

@@ -86,6 +86,8 @@ fn an_artifact_matches_until_anything_changes() {
         assert_eq!(replay().verdict(), (exit, code.into()), "{new}");
     }
     std::fs::write(&artifact, recorded).unwrap();
+    std::fs::write(folder.path().join("src/p.jsonl"), crate::as_powershell_saves(&wrong())).unwrap();
+    assert_eq!(replay().last()["matches"], true);
     std::fs::write(folder.path().join("src/p.jsonl"), wrong() + "// changed").unwrap();
     assert_eq!(replay().verdict(), (1, "ArtifactMismatch".into()));
 }

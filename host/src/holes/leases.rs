@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::{Reason, Refusal, Result, Terms, replace, unreadable, unwritable};
 use crate::Json;
+use crate::encoding::sha256_hex;
 
 const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
 
@@ -37,17 +37,13 @@ pub(super) struct Lease {
     pub fills: Vec<Json>,
 }
 
-fn digest(token: &str) -> String {
-    Sha256::digest(token).iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
 impl Lease {
     /// With its tokens, of which there is at least one.
     pub fn new(hole: String, name: String, terms: Terms) -> (Lease, Vec<String>) {
         let tokens =
             Vec::from_iter((0..terms.rivals.unwrap_or(1).max(1)).map(|_| format!("{:032x}", rand::random::<u128>())));
         let (expires, digests) =
-            (SystemTime::now() + terms.lasts.min(LONGEST), tokens.iter().map(|it| digest(it)).collect());
+            (SystemTime::now() + terms.lasts.min(LONGEST), tokens.iter().map(|it| sha256_hex(it)).collect());
         (Lease { hole, name, expires, digests, is_contest: terms.rivals.is_some(), fills: Vec::new() }, tokens)
     }
 
@@ -58,7 +54,7 @@ impl Lease {
 
     /// Uses up a token, and gives the fill's position.
     pub fn collect(&mut self, token: &str, fill: Json) -> usize {
-        self.digests.retain(|other| *other != digest(token));
+        self.digests.retain(|other| *other != sha256_hex(token));
         self.fills.push(fill);
         self.fills.len() - 1
     }
@@ -93,7 +89,7 @@ impl Leases {
 
     pub fn position_of(&self, token: &str) -> Result<usize> {
         let message = "No checkout of this file has that token: it has expired, been used or been released.";
-        let wanted = digest(token);
+        let wanted = sha256_hex(token);
         let found = self.all.iter().position(|lease| lease.digests.contains(&wanted));
         found.ok_or_else(|| Refusal::new(Reason::UnknownCheckout, message))
     }

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use llmol_vm::Json;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::{Kind, Level, Options, Prover, Status, Verification};
+use crate::encoding::sha256_hex;
 use crate::{Engine, Report, Source};
 
 const FORMAT: &str = "llmol-proof";
@@ -68,7 +68,6 @@ pub struct Replay {
 
 impl Artifact {
     pub fn new(verification: &Verification, program: String) -> Artifact {
-        let digest = |source: &Source| Sha256::digest(&source.text).iter().map(|byte| format!("{byte:02x}")).collect();
         let defs = verification.proofs.defs.iter().cloned().map(|def| {
             let obligations = def.obligations.into_iter().map(|it| {
                 let super::Obligation { kind, clause, line, status, counterexample, .. } = it;
@@ -104,6 +103,11 @@ impl Artifact {
     pub fn text(&self) -> String {
         serde_json::to_string_pretty(self).expect("an artifact is plain JSON") + "\n"
     }
+}
+
+/// Of the text with LF and no byte-order mark, so that a checkout on Windows matches.
+fn digest(source: &Source) -> String {
+    sha256_hex(&source.text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }
 
 fn json(value: &impl Serialize) -> String {
@@ -145,10 +149,11 @@ impl Engine {
                 now.sha256.len()
             ));
         }
-        let digests = verification.report.sources().zip(now.sha256.iter().zip(&artifact.sha256));
-        mismatches.extend(
-            digests.filter(|(_, (now, then))| now != then).map(|(source, _)| format!("{} has changed.", source.name)),
-        );
+        for (source, recorded) in verification.report.sources().zip(&artifact.sha256) {
+            if ![digest(source), sha256_hex(&source.text)].contains(recorded) {
+                mismatches.push(format!("{} has changed.", source.name));
+            }
+        }
         for name in BTreeSet::from_iter(artifact.defs.keys().chain(now.defs.keys())) {
             let id = checked.def_named(name);
             let difference = match (artifact.defs.get(name), now.defs.get(name).zip(id)) {
