@@ -34,6 +34,7 @@ pub struct Utf8Reader<R> {
     source: BufReader<R>,
     form: Form,
     decoded: VecDeque<u8>,
+    is_utf16: bool,
 }
 
 enum Form {
@@ -46,7 +47,17 @@ enum Form {
 
 impl<R: Read> Utf8Reader<R> {
     pub fn new(source: R) -> Utf8Reader<R> {
-        Utf8Reader { source: BufReader::new(source), form: Form::Unknown, decoded: VecDeque::new() }
+        Utf8Reader { source: BufReader::new(source), form: Form::Unknown, decoded: VecDeque::new(), is_utf16: false }
+    }
+
+    /// How many bytes of the source this much of its text took, a byte-order mark aside.
+    pub(crate) fn source_length(&self, text: &[u8]) -> usize {
+        let bytes_in_utf16 = |byte: &u8| match byte {
+            0x80..0xc0 => 0,
+            0xf0.. => 4,
+            _ => 2,
+        };
+        if self.is_utf16 { text.iter().map(bytes_in_utf16).sum() } else { text.len() }
     }
 }
 
@@ -59,6 +70,7 @@ impl<R: Read> Read for Utf8Reader<R> {
                         [] => Form::Ended,
                         start => utf16_decoder(start).map_or(Form::Plain, Form::Utf16),
                     };
+                    self.is_utf16 = matches!(self.form, Form::Utf16(_));
                 }
                 Form::Plain => return self.source.read(into),
                 Form::Utf16(decoder) => {

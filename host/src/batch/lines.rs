@@ -84,17 +84,18 @@ impl<R: Read> Lines<R> {
     fn read_line(&mut self, Chunk { bytes, lines }: &mut Chunk) -> Result<bool, BatchError> {
         let start = bytes.len();
         let read = (&mut self.reader).take(MAX_LINE_BYTES + 1).read_until(b'\n', bytes);
-        let mut length = read.map_err(BatchError::Unreadable)? as u64;
+        let length = read.map_err(BatchError::Unreadable)? as u64;
         if length == 0 {
             return self.history.as_mut().map_or(Ok(()), History::expect_end).map(|()| false);
         }
+        self.offset += self.reader.get_ref().source_length(&bytes[start..]) as u64;
         let is_too_long = length > MAX_LINE_BYTES && !bytes.ends_with(b"\n");
         if is_too_long {
             bytes.truncate(start);
             bytes.shrink_to_fit();
-            length += self.reader.skip_until(b'\n').map_err(BatchError::Unreadable)? as u64;
+            self.offset += self.reader.skip_until(b'\n').map_err(BatchError::Unreadable)? as u64;
         }
-        (self.number, self.offset) = (self.number + 1, self.offset + length);
+        self.number += 1;
         let ([0xef, 0xbb, 0xbf, line @ ..] | line) = &bytes[start..];
         let line = line.trim_ascii_start();
         let (first, text) = (bytes.len() - line.len(), line.trim_ascii_end());

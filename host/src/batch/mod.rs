@@ -58,7 +58,7 @@ pub enum Item {
 pub struct Ended {
     /// Counts from 1. Blank lines count too, but have no run.
     pub line: u64,
-    /// The bytes of input up to the end of this line.
+    /// How far into the input this line ends, in bytes of its own encoding: for showing progress.
     pub offset: u64,
     pub outcome: Result<Outcome, LineError>,
     /// The line's own job, if something can still be done with it, and the call that failed it.

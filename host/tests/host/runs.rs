@@ -161,3 +161,15 @@ fn a_wait_that_times_out_soon_does_not_suspend() {
     let wait = json!({"op": "call", "target": "events.wait", "args": {"name": "go", "timeout_ms": 2}});
     assert_eq!(failure(run(&Engine::default(), &[wait]).0).kind, "Timeout");
 }
+
+#[test]
+fn a_batch_counts_its_progress_in_bytes_of_the_input() {
+    let text = "\"é\"\n\"😀\"\n";
+    let utf16 = Vec::from_iter(format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_be_bytes));
+    for (input, ends) in [(text.as_bytes(), [5, 12]), (&utf16, [8, 18])] {
+        let mut offsets = Vec::new();
+        let note = |item| offsets.extend(if let llmol::batch::Item::Ended(it) = item { Some(it.offset) } else { None });
+        load(&Engine::default(), &[]).batch().run(input, note).unwrap();
+        assert_eq!(offsets, ends);
+    }
+}
