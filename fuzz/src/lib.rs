@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod campaign;
 pub mod crashes;
 pub mod generate;
 pub mod soundness;

@@ -3,22 +3,20 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 
+use llmol_fuzz::campaign::arguments;
 use llmol_fuzz::crashes::Tally;
 
 fn main() -> ExitCode {
-    let numbers = std::env::args().skip(1).map(|arg| arg.parse()).collect::<Result<Vec<u64>, _>>();
-    let Ok(&[crashes, ref first @ ..]) = numbers.as_deref() else {
-        eprintln!("usage: crashes COUNT [FIRST_SEED]");
-        return ExitCode::from(2);
-    };
-    let (mut tally, mut seed) = (Tally::default(), first.first().copied().unwrap_or_default());
-    while tally.crashes < crashes {
+    let ((crashes, seeds), mut tally) = (arguments("crashes COUNT"), Tally::default());
+    for seed in seeds {
+        if tally.crashes >= crashes {
+            break;
+        }
         let ended = catch_unwind(AssertUnwindSafe(|| tally.simulate(seed, None)));
         if let Err(fault) = ended.unwrap_or_else(|_| Err(format!("seed {seed}: a panic"))) {
             println!("{fault}");
             return ExitCode::FAILURE;
         }
-        seed += 1;
     }
     println!("{tally:?}");
     ExitCode::SUCCESS
