@@ -35,7 +35,7 @@ impl Draft {
         let rests_on = Vec::from_iter(proof.rests_on().iter().copied().filter(|&callee| callee != id));
         let mut report = Draft::unproved(checked, id, Level::Verified).report;
         report.reason = if proof.holds() { proof.vacuity().map(str::to_owned) } else { None };
-        report.rests_on = rests_on.iter().map(|callee| checked[callee].name.to_string()).collect();
+        report.rests_on = rests_on.iter().map(|&callee| checked[callee].name.to_string()).collect();
         report.obligations = proof.obligations();
         if proof.holds() && report.reason.is_none() && !proof.runs.is_refuted() {
             let mut at_the_door = unproved_exprs(&checked[id]).flat_map(defs_called_in);
@@ -93,7 +93,8 @@ fn blame(report: &mut DefReport, args: &Json, breach: &Breach) {
     match blamed {
         Some(obligation) => (obligation.status, obligation.counterexample) = (status, counterexample),
         None => {
-            let (clause, source) = (breach.error.message.clone(), breach.source.clone());
+            // The message already cites the source of a broken clause.
+            let (clause, source) = (breach.error.message.clone(), None);
             report.obligations.push(Obligation {
                 kind: Kind::Throws,
                 clause,

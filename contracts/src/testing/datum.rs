@@ -1,8 +1,8 @@
 //! A generated value, in a form that can be taken apart.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
+use indexmap::IndexMap;
 use llmol_compiler::tree::{Expr, Literal};
 use llmol_vm::Json;
 use num_bigint::BigInt;
@@ -27,7 +27,7 @@ impl Datum {
         Datum::Int(int.into())
     }
 
-    /// Keys come out sorted. None for a value that nests too deeply.
+    ///  None for a value that nests too deeply.
     pub fn read(json: &Json) -> Option<Datum> {
         fn read(text: &str, depth: u32) -> Option<Datum> {
             let inner = |raw: &RawValue| read(raw.get(), depth.checked_sub(1)?);
@@ -37,7 +37,7 @@ impl Datum {
                     Datum::Array(items.into_iter().map(inner).collect::<Option<_>>()?)
                 }
                 b'{' => {
-                    let entries: BTreeMap<String, &RawValue> = serde_json::from_str(text).ok()?;
+                    let entries: IndexMap<String, &RawValue> = serde_json::from_str(text).ok()?;
                     let entries = entries.into_iter().map(|(key, raw)| Some((key, inner(raw)?)));
                     Datum::Object(entries.collect::<Option<_>>()?)
                 }
