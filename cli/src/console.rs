@@ -137,5 +137,15 @@ impl Write for Out {
 pub fn table(rows: impl IntoIterator<Item = String>) -> String {
     let mut table = TabWriter::new(Vec::new());
     rows.into_iter().try_for_each(|row| writeln!(table, "{row}")).expect("a Vec takes every write");
-    String::from_utf8_lossy(&table.into_inner().expect("a Vec takes every write")).into_owned()
+    let table = table.into_inner().expect("a Vec takes every write");
+    String::from_utf8_lossy(&table).lines().flat_map(|line| [line.trim_end(), "\n"]).collect()
+}
+
+pub fn table_or(none: &str, rows: impl IntoIterator<Item = String>) -> String {
+    Some(table(rows)).filter(|table| !table.is_empty()).unwrap_or_else(|| none.to_owned())
+}
+
+/// What JSON calls a variant, as words.
+pub fn word(variant: &impl Serialize) -> String {
+    serde_json::json!(variant).as_str().unwrap_or_default().replace('_', " ")
 }

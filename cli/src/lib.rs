@@ -11,6 +11,8 @@ mod files;
 mod kinds;
 mod problem;
 mod server;
+mod signals;
+mod state;
 mod usage;
 
 use std::ffi::OsString;

@@ -73,7 +73,7 @@ impl Problem {
     }
 
     /// With the fix that `llmol help` gives for the code.
-    pub fn of_kind(code: &str, message: String) -> Problem {
+    pub fn of_kind(code: &str, message: impl Into<String>) -> Problem {
         Problem::new(code, message, kinds::named(code).map_or("", |kind| kind.fix))
     }
 
@@ -106,26 +106,30 @@ pub enum Fault {
 }
 
 impl Fault {
+    pub fn new(exit: Exit, problem: Problem) -> Fault {
+        Fault::Problem(exit, Box::new(problem))
+    }
+
     pub fn usage(message: impl Into<String>, fix: impl Into<String>) -> Fault {
-        Fault::Problem(Exit::Usage, Box::new(Problem::new("Usage", message, fix)))
+        Fault::new(Exit::Usage, Problem::new("Usage", message, fix))
     }
 
     pub fn unreadable(path: &Path, why: impl Display) -> Fault {
         let message = format!("Cannot read {}: {why}.", path.display());
         let fix = "Give the path of a UTF-8 file, or - for standard input.";
-        Fault::Problem(Exit::Usage, Box::new(Problem::new("UnreadableFile", message, fix)))
+        Fault::new(Exit::Usage, Problem::new("UnreadableFile", message, fix))
     }
 
     pub fn bad_input(why: impl Display) -> Fault {
         let fix = "Give one strict JSON value, or a file with --input-file. Text needs its quotes, also inside the \
                    shell's: --input '\"text\"'.";
         let problem = Problem::new("InvalidInput", format!("The input is not a JSON value: {why}."), fix);
-        Fault::Problem(Exit::Usage, Box::new(problem))
+        Fault::new(Exit::Usage, problem)
     }
 
     pub fn internal(panic: &str) -> Fault {
         let fix = "This is a fault of llmol, not of the program. Please report it, with the program and its input.";
-        Fault::Problem(Exit::Internal, Box::new(Problem::new("InternalError", format!("llmol {panic}"), fix)))
+        Fault::new(Exit::Internal, Problem::new("InternalError", format!("llmol {panic}"), fix))
     }
 
     pub fn report(self, console: &mut Console) -> Exit {
@@ -144,7 +148,7 @@ impl Fault {
 
 impl From<NoSolver> for Fault {
     fn from(why: NoSolver) -> Fault {
-        Fault::Problem(Exit::Unproved, Box::new(Problem::new(Code::NoSolver.name(), why.to_string(), NoSolver::FIX)))
+        Fault::new(Exit::Unproved, Problem::new(Code::NoSolver.name(), why.to_string(), NoSolver::FIX))
     }
 }
 

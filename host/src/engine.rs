@@ -33,6 +33,7 @@ pub(crate) struct Settings {
     pub tier: Tier,
     pub approvals: Approvals,
     pub require_proof: bool,
+    pub solver: Option<PathBuf>,
 }
 
 impl Builder {
@@ -129,6 +130,12 @@ impl Builder {
         self
     }
 
+    /// The Z3 to prove with. By default, the one that `LLMOL_Z3` names, or else the one on `PATH`.
+    pub fn solver(mut self, z3: impl Into<PathBuf>) -> Builder {
+        self.0.solver = Some(z3.into());
+        self
+    }
+
     pub fn build(self) -> Engine {
         Engine(Arc::new(self.0))
     }
@@ -151,6 +158,7 @@ impl Engine {
             tier: Tier::Auto,
             approvals: Approvals::default(),
             require_proof: false,
+            solver: None,
         })
     }
 
@@ -227,7 +235,7 @@ impl Engine {
         if analysis.is_valid() { Ok(analysis) } else { Err(analysis.into()) }
     }
 
-    fn compile(&self, mut analysis: Analysis) -> Result<Program, Report> {
+    pub(crate) fn compile(&self, mut analysis: Analysis) -> Result<Program, Report> {
         let unfilled = analysis.holes.iter().map(|hole| {
             let (name, filling) = (&hole.name, if hole.is_body { "an array of statements" } else { "an expression" });
             let message = format!("The hole `?{name}` is not filled, so the program cannot run.");

@@ -11,12 +11,14 @@ use llmol::job::{self, JobStatus, Resume};
 use llmol::{Engine, Failure, Observer, Outcome, Program};
 
 use super::events::EventPrinter;
-use super::job::{JobArgs, announce, automatic_path, catch_signals, fault, is_automatic, stop, suspend_on};
-use super::run::{JobFacts, Status, conclude_job};
+use super::job::{JobArgs, announce, fault, stop};
+use super::status::{JobFacts, Status, conclude_job};
 use crate::args::RunArgs;
 use crate::console::Console;
 use crate::files;
 use crate::problem::{Exit, Fault, Problem};
+use crate::signals::{catch_signals, suspend_on};
+use crate::state::{automatic_path, is_automatic};
 
 /// How often progress is noted where no bar can be drawn.
 const NOTE_EVERY: Duration = Duration::from_secs(5);
@@ -142,7 +144,7 @@ fn run(
         (Err(BatchError::Job(error)), Some(folder)) => stop(error, folder, console),
         (Err(why @ BatchError::InputChanged(_)), _) => {
             let problem = Problem::of_kind("InputDrift", format!("In {}, {why}.", files::name(inputs)));
-            Err(Fault::Problem(Exit::Job, Box::new(problem)))
+            Err(Fault::new(Exit::Job, problem))
         }
         (Err(why), _) => Err(Fault::unreadable(inputs, why)),
     }
@@ -185,10 +187,7 @@ impl Printer<'_> {
             Err(LineError::BadInput(why)) => {
                 let message = format!("Line {line} of {} is not a JSON value: {why}.", self.inputs);
                 let problem = Problem::new("InvalidInput", message, "Write one strict JSON value on each line.");
-                Fault::Problem(
-                    Exit::Failed,
-                    Box::new(problem.on_line(&self.inputs, line.try_into().unwrap_or(u32::MAX))),
-                )
+                Fault::new(Exit::Failed, problem.on_line(&self.inputs, line.try_into().unwrap_or(u32::MAX)))
             }
             Err(LineError::Job(error)) => fault(error, job.as_ref().map_or(self.inputs.as_ref(), |(job, _)| job)),
         };

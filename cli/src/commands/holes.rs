@@ -15,7 +15,7 @@ use serde_json::json;
 
 use super::help;
 use crate::args::{ModuleArgs, ProgramArgs};
-use crate::console::{Console, table};
+use crate::console::{Console, table, table_or, word};
 use crate::problem::{Exit, Fault, Problem};
 use crate::{access, files};
 
@@ -105,7 +105,7 @@ pub fn open(engine: &Engine, file: &Path) -> Result<HoleFile, Fault> {
     if files::is_stdin(file) {
         return Err(Fault::usage("Holes are filled in a file, not in standard input.", "Give the program's path."));
     }
-    engine.hole_file(file).map_err(|refusal| Fault::Problem(Exit::Usage, Box::new(problem(&refusal))))
+    engine.hole_file(file).map_err(|refusal| Fault::new(Exit::Usage, problem(&refusal)))
 }
 
 pub fn dispatch(command: HoleCommand, console: &mut Console) -> Result<Exit, Fault> {
@@ -150,7 +150,7 @@ pub fn list(engine: &Engine, source: Source, console: &mut Console) -> Exit {
         let after = if depends_on.is_empty() { String::new() } else { format!("after {}", depends_on.join(", ")) };
         format!("?{name}\t{kind}\t{ty}\t{}\t{file}:{line}\t{after}", hole.def.as_deref().unwrap_or("-"))
     };
-    show(engine.holes(source), |survey| rows_or("No holes.", survey.holes.iter().map(row)), console)
+    show(engine.holes(source), |survey| table_or("No holes.", survey.holes.iter().map(row)), console)
 }
 
 pub fn checkout(file: &HoleFile, hole: &str, terms: Terms, console: &mut Console) -> Exit {
@@ -164,7 +164,7 @@ pub fn status(file: &HoleFile, hole: Option<&str>, console: &mut Console) -> Exi
     }
     let row = |it: &Holder| format!("?{}\tuntil {}\t{} tokens\t{} fills", it.hole, it.expires, it.tokens, it.fills);
     let all = file.checkouts(hole).map(|checkouts| Checkouts { checkouts });
-    show(all, |all| rows_or("No checkouts.", all.checkouts.iter().map(row)), console)
+    show(all, |all| table_or("No checkouts.", all.checkouts.iter().map(row)), console)
 }
 
 pub fn released(holder: holes::Result<Holder>, console: &mut Console) -> Exit {
@@ -218,7 +218,7 @@ fn problem(Refusal { code, message, .. }: &Refusal) -> Problem {
             Problem::new(&name, message, "Add an @invariant, or simplify the fill. The token is still good.")
         }
         Reason::NoSolver => Problem::new(&name, message, NoSolver::FIX),
-        _ => Problem::of_kind(&name, message.clone()),
+        _ => Problem::of_kind(&name, message),
     }
 }
 
@@ -292,11 +292,6 @@ fn fill(FillArgs { program, attempts, require_proof }: &FillArgs, console: &mut 
     Ok(exit)
 }
 
-pub fn rows_or(none: &str, rows: impl Iterator<Item = String>) -> String {
-    let text = String::from_iter(table(rows).lines().map(|line| line.trim_end().to_owned() + "\n"));
-    if text.is_empty() { none.to_owned() } else { text }
-}
-
 fn checkout_text(Checkout { token, tokens, expires, brief }: &Checkout) -> String {
     let (hole, goal) = (&brief.hole, &brief.goal);
     let scope = brief.scope.iter().map(|it| format!("{}{}: {}", if it.mutable { "mut " } else { "" }, it.name, it.ty));
@@ -315,7 +310,7 @@ fn checkout_text(Checkout { token, tokens, expires, brief }: &Checkout) -> Strin
 
 fn patched_text(patched: &Patched) -> String {
     let it = &patched.acceptance;
-    let head = format!("?{}: {}, {}", it.hole, accepted(patched).status, format!("{:?}", it.level).to_lowercase());
+    let head = format!("?{}: {}, {}", it.hole, accepted(patched).status, word(&it.level));
     let notes = (it.pending.iter().map(|hole| format!("pending: ?{hole}")))
         .chain(it.open.iter().map(|open| format!("open: {open}")))
         .chain(it.warnings.iter().map(|warning| format!("warning: {warning}")))

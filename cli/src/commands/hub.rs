@@ -9,9 +9,8 @@ use llmol::hub::{Found, Hub, HubError, Package};
 use serde::Serialize;
 use serde_json::json;
 
-use super::holes::rows_or;
 use crate::access;
-use crate::console::Console;
+use crate::console::{Console, table_or};
 use crate::problem::{Exit, Fault, Problem};
 
 const MAIN: &str = include_str!("scaffold/main.jsonl");
@@ -80,7 +79,7 @@ pub fn dispatch(command: HubCommand, console: &mut Console) -> Result<(), Fault>
                 HubError::Io { .. } => (Exit::Usage, "UnreadableFile", "Check the path and its rights."),
                 _ => (Exit::Usage, "Usage", "`llmol hub list` shows the packages, and install takes --name."),
             };
-            Fault::Problem(exit, Box::new(Problem::new(code, format!("Cannot do that: {error}."), fix)))
+            Fault::new(exit, Problem::new(code, format!("Cannot do that: {error}."), fix))
         }
     })
 }
@@ -98,7 +97,7 @@ fn carry_out(command: HubCommand, hub: &Hub, console: &mut Console) -> Result<()
         }
         HubCommand::List => {
             let packages = hub.packages()?;
-            console.say(&Listing::Packages(&packages), || rows_or("No packages.", packages.iter().map(row)));
+            console.say(&Listing::Packages(&packages), || table_or("No packages.", packages.iter().map(row)));
         }
         HubCommand::Find { signature } => {
             let row = |Found { package, module, def }: &Found| {
@@ -106,7 +105,7 @@ fn carry_out(command: HubCommand, hub: &Hub, console: &mut Console) -> Result<()
                 format!("{package}/{}\t{}({params}) -> {}", module.display(), def.name, def.result)
             };
             let found = hub.find(&signature)?;
-            console.say(&Listing::Defs(&found), || rows_or("No def fits.", found.iter().map(row)));
+            console.say(&Listing::Defs(&found), || table_or("No def fits.", found.iter().map(row)));
         }
         HubCommand::Add { package, project } => created(&add(&hub.package(&package)?, &project)?, console),
         HubCommand::Scaffold { project, with } => {

@@ -1,24 +1,21 @@
-//! Running as a job: where its file goes, the signals that suspend it, and `resume`.
+//! Running as a job, `resume`, and why a job cannot go on.
 
-use std::fs::DirBuilder;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use clap::Args;
-use etcetera::BaseStrategy;
 use llmol::job::{Job, JobError, Resume, Summary};
 use llmol::{Failure, Json, Outcome, Program, RequestId};
 use serde_json::json;
-use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
-use signal_hook::iterator::Signals;
 
 use super::each::{self, EachArgs};
 use super::events::EventPrinter;
-use super::run::{self, JobFacts, Status};
+use super::run;
+use super::status::{self, JobFacts, Status};
 use crate::args::{LimitArgs, ModuleArgs};
 use crate::console::{Console, table};
 use crate::problem::{Exit, Fault, Problem};
+use crate::signals::{Signals, catch_signals, suspend_on};
+use crate::state::{automatic_path, is_automatic};
 use crate::{files, kinds};
 
 #[derive(Args)]
@@ -71,33 +68,6 @@ pub fn answer(text: &str) -> Result<(RequestId, Json), String> {
     Ok((id(wait)?, Json::parse(value).map_err(not_json)?))
 }
 
-/// Where the jobs go that were given no path.
-pub fn state_folder() -> Result<PathBuf, Fault> {
-    let folders = etcetera::choose_base_strategy().map_err(|why| no_state_folder(&why))?;
-    Ok(folders.state_dir().unwrap_or_else(|| folders.data_dir()).join("llmol/jobs"))
-}
-
-fn no_state_folder(why: &dyn std::fmt::Display) -> Fault {
-    let fix = "Set XDG_STATE_HOME to a folder that can be written, or run with --job PATH or --no-job.";
-    let problem = Problem::new("JobStorage", format!("There is nowhere to keep the job: {why}."), fix);
-    Fault::Problem(Exit::Job, Box::new(problem))
-}
-
-pub fn made_state_folder() -> Result<PathBuf, Fault> {
-    let folder = state_folder()?;
-    let made = DirBuilder::new().recursive(true).mode(0o700).create(&folder);
-    made.map_err(|why| no_state_folder(&format_args!("{}: {why}", folder.display())))?;
-    Ok(folder)
-}
-
-pub fn automatic_path(program: &Path) -> Result<PathBuf, Fault> {
-    let folder = made_state_folder()?;
-    let stem = program.file_stem().filter(|_| !files::is_stdin(program)).unwrap_or("stdin".as_ref());
-    let stem = String::from_iter(stem.to_string_lossy().chars().take(40));
-    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
-    Ok(folder.join(format!("{stem}-{now}-{}.job", std::process::id())))
-}
-
 pub fn start(
     program: &Program,
     file: &Path,
@@ -127,11 +97,6 @@ pub fn announce(path: &Path, console: &mut Console) {
     console.flush();
 }
 
-pub fn is_automatic(path: &Path) -> bool {
-    let folder = path.canonicalize().ok().and_then(|path| Some(path.parent()?.to_owned()));
-    folder.is_some() && folder == state_folder().ok().and_then(|state| state.canonicalize().ok())
-}
-
 pub fn resume(args: ResumeArgs, console: &mut Console) -> Result<Exit, Fault> {
     let ResumeArgs { job: path, answer: answers, retry, fail, program, force, skip, each, modules, limits } = args;
     // A changed program finds its modules where the job's did, whatever the working folder is now.
@@ -153,20 +118,6 @@ pub fn resume(args: ResumeArgs, console: &mut Console) -> Result<Exit, Fault> {
     proceed(job, catch_signals()?, is_automatic(&path), console)
 }
 
-/// SIGXFSZ is caught so that a limit on file size is a write that fails.
-pub fn catch_signals() -> Result<Signals, Fault> {
-    Signals::new([SIGINT, SIGTERM, SIGXFSZ]).map_err(|why| Fault::internal(&format!("cannot catch signals: {why}")))
-}
-
-/// The first signal suspends the job. A second ends the process at once, which a job outlives too.
-pub fn suspend_on(mut signals: Signals, suspend: impl Fn() + Send + 'static) {
-    std::thread::spawn(move || {
-        let mut requests = signals.forever().filter(|&signal| signal != SIGXFSZ);
-        requests.next().inspect(|_| suspend());
-        requests.next().map(signal_hook::low_level::emulate_default_handler)
-    });
-}
-
 fn proceed(mut job: Job, signals: Signals, is_automatic: bool, console: &mut Console) -> Result<Exit, Fault> {
     let handle = job.suspend_handle();
     suspend_on(signals, move || handle.suspend());
@@ -183,7 +134,7 @@ fn proceed(mut job: Job, signals: Signals, is_automatic: bool, console: &mut Con
         Ok(outcome) => outcome,
         Err(error) => return stop(error, &path, console),
     };
-    let exit = run::conclude_job(&outcome, program.report(), &JobFacts::new(&path, call), console);
+    let exit = status::conclude_job(&outcome, program.report(), &JobFacts::new(&path, call), console);
     if let Some(mut job) = spent {
         console.flush();
         // The result is out, so a job that stays behind harms nobody, and `jobs --prune` finds it.
@@ -196,7 +147,7 @@ fn proceed(mut job: Job, signals: Signals, is_automatic: bool, console: &mut Con
 /// Reports why a command that would have ended with a status line cannot go on.
 pub fn stop(error: JobError, path: &Path, console: &mut Console) -> Result<Exit, Fault> {
     let unmatched = match &error {
-        JobError::Invalid(report) => return Ok(run::reject(report, console)),
+        JobError::Invalid(report) => return Ok(status::reject(report, console)),
         JobError::Diverged { unmatched, .. } => unmatched.clone(),
         _ => Vec::new(),
     };
@@ -245,5 +196,5 @@ pub fn fault(error: JobError, path: &Path) -> Fault {
         JobError::Limit(failed) => kinds::fix_for(failed),
         _ => kinds::named(code).map_or("", |kind| kind.fix),
     };
-    Fault::Problem(exit, Box::new(Problem::new(code, format!("The job {}: {error}.", path.display()), fix)))
+    Fault::new(exit, Problem::new(code, format!("The job {}: {error}.", path.display()), fix))
 }

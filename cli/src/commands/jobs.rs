@@ -6,16 +6,18 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use llmol::job::{self, EffectView, Inspection, JobError, JobStatus, Summary};
-use llmol::{Config, Engine, FrameView, Json, RequestId, Wait};
-use serde::Serialize;
+use llmol::{Config, Engine, FrameView, Json, RequestId};
+
 use serde_json::json;
 
 use super::events::EventPrinter;
-use super::job::{fault, state_folder, stop};
-use super::run::{self, JobFacts};
+use super::job::{fault, stop};
+use super::run;
+use super::status::{self, JobFacts, wait_table};
 use crate::args::LimitArgs;
-use crate::console::{Console, table};
+use crate::console::{Console, table, table_or, word};
 use crate::problem::{Exit, Fault};
+use crate::state::state_folder;
 
 /// What a person is shown of a long journal, and of a long value.
 const LAST_EFFECTS: usize = 40;
@@ -41,7 +43,7 @@ pub fn replay(path: &Path, limits: &LimitArgs, console: &mut Console) -> Result<
     let replayed = engine(limits)?.replay(path, EventPrinter::new(console));
     match replayed {
         Ok((outcome, program)) => {
-            Ok(run::conclude_job(&outcome, program.report(), &JobFacts::new(path, None), console))
+            Ok(status::conclude_job(&outcome, program.report(), &JobFacts::new(path, None), console))
         }
         Err(error @ JobError::Diverged { .. }) => stop(error, path, console).map(|_| Exit::Failed),
         Err(error) => stop(error, path, console),
@@ -92,15 +94,6 @@ pub fn effect_row(EffectView { id, kind, target, args, state, due, value, error 
     format!("  {id}\t{}\t{target}\t{}\t{}\t{}", word(kind), cell(args), word(state), result.unwrap_or_default())
 }
 
-/// Arguments are whole, since they are what a person approves.
-pub fn wait_table(waiting: &[Wait]) -> String {
-    table(waiting.iter().map(|Wait { id, target, args, reason }| format!("  {id}\t{}\t{target}\t{args}", word(reason))))
-}
-
-fn word(variant: &impl Serialize) -> String {
-    json!(variant).as_str().unwrap_or_default().replace('_', " ")
-}
-
 fn cell(value: &impl ToString) -> String {
     let text = value.to_string().replace(char::is_control, " ");
     text.char_indices().nth(CELL_CHARS).map_or_else(|| text.clone(), |(cut, _)| format!("{}…", &text[..cut]))
@@ -137,8 +130,7 @@ pub fn list(prune: bool, console: &mut Console) -> Result<(), Fault> {
         }
     }
     if console.is_text() {
-        let none = || format!("There are no jobs in {}.", folder.display());
-        console.line(if rows.is_empty() { none() } else { table(rows).trim_end().to_owned() });
+        console.line(table_or(&format!("There are no jobs in {}.", folder.display()), rows).trim_end());
     }
     Ok(())
 }

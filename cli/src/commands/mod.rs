@@ -10,6 +10,7 @@ pub mod job;
 mod jobs;
 mod repl;
 pub mod run;
+pub mod status;
 pub mod temporal;
 pub mod test;
 pub mod validate;

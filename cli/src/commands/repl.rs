@@ -8,7 +8,7 @@ use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 
 use super::events::EventPrinter;
-use super::run;
+use super::{run, status};
 use crate::args::{ModuleArgs, RunArgs};
 use crate::console::Console;
 use crate::files;
@@ -43,8 +43,8 @@ pub fn repl(modules: &ModuleArgs, args: &RunArgs, console: &mut Console) -> Resu
 fn answer(session: &mut Session, entry: &str, console: &mut Console) {
     match session.enter(entry, EventPrinter::new(console)) {
         Ok(None) => {}
-        Ok(Some((outcome, program))) => drop(run::conclude(&outcome, program.report(), console)),
-        Err(report) => drop(run::reject(&report, console)),
+        Ok(Some((outcome, program))) => drop(status::conclude(&outcome, program.report(), console)),
+        Err(report) => drop(status::reject(&report, console)),
     }
     console.flush();
 }

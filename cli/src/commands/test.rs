@@ -5,7 +5,7 @@ use llmol::testing::{Counterexample, DefTests, Options, TestReport, Verdict};
 use llmol::{Engine, Source};
 
 use crate::args::ProgramArgs;
-use crate::console::{Console, table};
+use crate::console::{Console, table, word};
 use crate::files;
 use crate::problem::{Exit, Fault, Problem};
 
@@ -69,13 +69,13 @@ fn summary(report: &TestReport) -> String {
         let found =
             found.map(|found| format!("{} breaks {} {}", found.args, found.breach.contract, found.breach.clause));
         let note = found.or(def.property.note.clone()).unwrap_or_default();
-        let status = format!("{:?}", def.status).to_lowercase();
+        let status = word(&def.status);
         format!("{}\t{status}\t{examples}\t{}\t{note}", def.name, def.property.passed)
     });
     let table = table(["def\tstatus\texamples\tcases\t".to_owned()].into_iter().chain(rows));
     let [passed, failed, skipped] = [Verdict::Passed, Verdict::Failed, Verdict::Skipped]
         .map(|status| report.defs.iter().filter(|def| def.status == status).count());
     let solver = if report.solver { "" } else { ", no solver" };
-    let table = String::from_iter(table.lines().map(|line| line.trim_end().to_owned() + "\n"));
+
     format!("{table}{passed} passed, {failed} failed, {skipped} skipped (seed {}{solver})", report.seed)
 }

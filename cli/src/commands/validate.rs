@@ -6,7 +6,7 @@ use llmol::syntax::MAX_SOURCE_BYTES;
 use llmol::{Diagnostic, Report, Severity, Source, StreamEnding, Verdict};
 use serde::Serialize;
 
-use super::run::count;
+use super::status::count;
 use crate::args::ProgramArgs;
 use crate::console::Console;
 use crate::files;

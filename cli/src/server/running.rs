@@ -11,8 +11,9 @@ use tokio::sync::mpsc;
 use super::denied;
 use super::tools::Call;
 use crate::commands::job;
-use crate::commands::run::{self, JobFacts};
+use crate::commands::status::{self, JobFacts};
 use crate::problem::{Exit, Fault};
+use crate::state;
 
 /// Only jobs with such a name are resumed, and its random part is what shows that one is the caller's.
 const JOB_PREFIX: &str = "mcp-";
@@ -65,18 +66,18 @@ pub fn run(call: &mut Call) -> Result<Exit, Fault> {
     let (source, input) = (call.source()?, call.input()?);
     let program = match call.host.engine.load(source) {
         Ok(program) => program,
-        Err(report) => return Ok(run::reject(&report, &mut call.console)),
+        Err(report) => return Ok(status::reject(&report, &mut call.console)),
     };
     call.console.diagnostics(program.report());
     if program.reaches_outside() {
-        let path = job::made_state_folder()?.join(format!("{JOB_PREFIX}{}.job", uuid::Uuid::new_v4().simple()));
+        let path = state::made_state_folder()?.join(format!("{JOB_PREFIX}{}.job", uuid::Uuid::new_v4().simple()));
         return proceed(program.start_job(&path, &input), &path, call);
     }
     let mut run = program.start(&input).map_err(Fault::bad_input)?;
     let handle = run.stop_handle();
     call.link.brake.connect(move || handle.stop());
     let outcome = run.proceed(&mut *call);
-    Ok(run::conclude(&outcome, program.report(), &mut call.console))
+    Ok(status::conclude(&outcome, program.report(), &mut call.console))
 }
 
 pub fn resume(call: &mut Call) -> Result<Exit, Fault> {
@@ -106,7 +107,7 @@ fn id(text: &str) -> Result<RequestId, Fault> {
 }
 
 fn own_job(given: &str) -> Result<PathBuf, Fault> {
-    let path = job::state_folder()?.join(Path::new(given).file_name().unwrap_or_default());
+    let path = state::state_folder()?.join(Path::new(given).file_name().unwrap_or_default());
     if path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(JOB_PREFIX)) && path.is_file() {
         return Ok(path);
     }
@@ -154,5 +155,5 @@ fn proceed(job: Result<Job, JobError>, path: &Path, call: &mut Call) -> Result<E
         // One that stays behind harms nobody, and `jobs --prune` finds it.
         let _ = llmol::job::prune(path);
     }
-    Ok(run::conclude_job(&outcome, program.report(), &JobFacts::new(path, failed_call), &mut call.console))
+    Ok(status::conclude_job(&outcome, program.report(), &JobFacts::new(path, failed_call), &mut call.console))
 }

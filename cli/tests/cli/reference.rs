@@ -83,3 +83,13 @@ fn version_schema_and_completions() {
     assert!(llmol(&["schema"], "").last()["$schema"].is_string());
     assert!(llmol(&["completions", "bash"], "").stdout.contains("--max-memory"));
 }
+
+#[test]
+fn each_kind_that_a_method_fails_with_has_help() {
+    let (overview, catalogue) = (llmol(&["help"], "").last(), llmol(&["describe"], "").last());
+    for method in catalogue["methods"].as_array().unwrap() {
+        for kind in names(&method["fails"]) {
+            assert!(names(&overview["codes"]).contains(&kind), "add {kind}, of {}, to kinds.rs", method["name"]);
+        }
+    }
+}

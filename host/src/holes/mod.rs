@@ -170,11 +170,11 @@ impl HoleFile {
         }
         // A proof may take seconds, so others go on meanwhile. If they change the file, it is judged again.
         drop(leases);
-        let mut judged = judge(&sketch, &lease.hole, submission, require_proof)?;
+        let mut judged = self.judge(&sketch, &lease.hole, submission, require_proof)?;
         let mut leases = Leases::lock(&self.path)?;
         let (at, now) = (leases.position_of(&submission.token)?, self.source()?);
         if now != *sketch.source() {
-            judged = judge(&self.engine.sketch(now)?, &lease.hole, submission, require_proof)?;
+            judged = self.judge(&self.engine.sketch(now)?, &lease.hole, submission, require_proof)?;
         }
         let collected = lease.is_contest.then(|| leases.all[at].collect(&submission.token, judged.fill));
         if collected.is_some() {
@@ -191,7 +191,12 @@ impl HoleFile {
         let lease = leases.all[contest(&leases, &sketch, hole)?].clone();
         drop(leases);
         let hole = sketch.hole(&lease.hole)?;
-        sketch.diverge(hole, hole.def.expect("a checkout for rivals is of a hole in a def"), &lease.fills, &prover()?)
+        sketch.diverge(
+            hole,
+            hole.def.expect("a checkout for rivals is of a hole in a def"),
+            &lease.fills,
+            &self.prover()?,
+        )
     }
 
     /// Writes one of the collected fills, if it is still accepted, and drops the others.
@@ -201,9 +206,19 @@ impl HoleFile {
         let Lease { hole, fills, .. } = &leases.all[at];
         let missing = || format!("There is no fill {fill}: {} have been collected, counting from 0.", fills.len());
         let fill = fills.get(fill).ok_or_else(|| Refusal::new(Reason::UnknownCheckout, missing()))?;
-        let judged = judge(&sketch, hole, &Submission::new("", fill.clone()), false)?;
+        let judged = self.judge(&sketch, hole, &Submission::new("", fill.clone()), false)?;
         self.write(&judged.text, leases, at)?;
         Ok(Patched { acceptance: judged.acceptance, collected: None })
+    }
+
+    fn judge(&self, sketch: &Sketch, hole: &str, submission: &Submission, require_proof: bool) -> Result<Judged> {
+        let filled = sketch.fill(sketch.hole(hole)?, submission)?;
+        let acceptance = filled.judge(&self.prover()?, require_proof)?;
+        Ok(Judged { acceptance, text: filled.text().to_owned(), fill: filled.fill().clone() })
+    }
+
+    fn prover(&self) -> Result<Prover> {
+        self.engine.prover().map_err(|why| Refusal::new(Reason::NoSolver, why.to_string()))
     }
 
     fn write(&self, text: &str, mut leases: Leases, lease: usize) -> Result<()> {
@@ -218,16 +233,6 @@ struct Judged {
     acceptance: Acceptance,
     text: String,
     fill: crate::Json,
-}
-
-fn judge(sketch: &Sketch, hole: &str, submission: &Submission, require_proof: bool) -> Result<Judged> {
-    let filled = sketch.fill(sketch.hole(hole)?, submission)?;
-    let acceptance = filled.judge(&prover()?, require_proof)?;
-    Ok(Judged { acceptance, text: filled.text().to_owned(), fill: filled.fill().clone() })
-}
-
-fn prover() -> Result<Prover> {
-    Prover::find().map_err(|why| Refusal::new(Reason::NoSolver, why.to_string()))
 }
 
 fn contest(leases: &Leases, sketch: &Sketch, hole: Option<&str>) -> Result<usize> {

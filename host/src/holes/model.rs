@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Acceptance, Checkout, HoleFile, Patched, Reason, Refusal, Result, Submission, Terms, prover};
+use super::{Acceptance, Checkout, HoleFile, Patched, Reason, Refusal, Result, Submission, Terms};
 use crate::{Json, Program};
 
 /// As a program, the call has the engine's endpoint, mocks, secrets and retries.
@@ -97,7 +97,7 @@ impl HoleFile {
         if hole.is_none() {
             return Ok(Filling { holes, ..Filling::default() });
         }
-        prover()?;
+        self.prover()?;
         let ask = self.engine.load(ASK).map_err(|report| {
             let why = report.diagnostics().iter().map(|it| format!("{} {}", it.message, it.fix));
             Refusal::new(Reason::LlmError, Vec::from_iter(why).join(" "))

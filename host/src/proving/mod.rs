@@ -54,6 +54,11 @@ pub struct Verification {
 }
 
 impl Engine {
+    /// Starts the engine's [solver](crate::Builder::solver).
+    pub fn prover(&self) -> Result<Prover, NoSolver> {
+        self.settings().solver.clone().map_or_else(Prover::find, Prover::at)
+    }
+
     /// Proves or refutes what it can of every def of a valid program. The top level does not run and no provider is
     /// called, so it needs no grants.
     pub fn verify(&self, source: impl Into<Source>, prover: &Prover, options: Options) -> Result<Verification, Report> {
@@ -98,7 +103,7 @@ impl Engine {
         if !is_required && !drops || !analysis.is_valid() {
             return;
         }
-        let findings = match Prover::find().map(|prover| prover.verify(&analysis.checked)) {
+        let findings = match self.prover().map(|prover| prover.verify(&analysis.checked)) {
             Ok(proofs) => {
                 let findings = if is_required { shortfalls(analysis, &proofs, true) } else { Vec::new() };
                 if drops {

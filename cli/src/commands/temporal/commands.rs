@@ -8,10 +8,12 @@ use serde_json::json;
 
 use super::{ClusterArgs, SubmitArgs, WorkerArgs};
 use crate::commands::events::EventPrinter;
-use crate::commands::job::{catch_signals, suspend_on};
-use crate::commands::run::{self, JobFacts, Status};
+
+use crate::commands::run;
+use crate::commands::status::{self, JobFacts, Status};
 use crate::console::Console;
 use crate::problem::{Exit, Fault, Place, Problem};
+use crate::signals::{catch_signals, suspend_on};
 use crate::{access, files};
 
 impl From<&ClusterArgs> for Cluster {
@@ -47,7 +49,7 @@ pub fn submit(args: SubmitArgs, console: &mut Console) -> Result<Exit, Fault> {
             let (root, source) = (files::module_root_from(args.module_root.as_deref(), file)?, files::source(file)?);
             let bundle = match access::engine(&Default::default())?.module_root(root).build().bundle(source.clone()) {
                 Ok(bundle) => bundle,
-                Err(report) => return Ok(run::reject(&report, console)),
+                Err(report) => return Ok(status::reject(&report, console)),
             };
             let client = connect()?;
             client.submit(&id, bundle, input).map_err(|error| fault(error, &id))?;
@@ -76,7 +78,7 @@ pub fn submit(args: SubmitArgs, console: &mut Console) -> Result<Exit, Fault> {
         Standing::Ended(Ending::Failed(failed)) => Outcome::Failed(failed),
         Standing::Ended(Ending::Rejected(objections)) => return Ok(reject(objections, &source, console)),
     };
-    Ok(run::conclude_with(&outcome, [&source], &JobFacts::of_workflow(&id), console))
+    Ok(status::conclude_with(&outcome, [&source], &JobFacts::of_workflow(&id), console))
 }
 
 fn follow(client: &Client, id: &str, first_event: u64, console: &mut Console) -> Result<Standing, Error> {
