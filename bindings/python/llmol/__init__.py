@@ -5,7 +5,7 @@
 """
 
 from ._engine import Engine, Event, Program, Run
-from ._errors import Diagnostic, Error, Failed, Failure, Frame, Invalid, Refused, Suspended, Wait
+from ._errors import Diagnostic, Error, Failed, Failure, Frame, Invalid, Refused, Suspended, Unproved, Wait
 from ._llmol import VERSION
 from ._methods import method
 
@@ -24,6 +24,7 @@ __all__ = [
     "Refused",
     "Run",
     "Suspended",
+    "Unproved",
     "Wait",
     "method",
 ]

@@ -2,13 +2,15 @@
 
 import contextvars
 import functools
+import os
+import sys
 import threading
 from collections.abc import Callable, Iterable
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from . import _llmol
-from ._errors import Diagnostic, Failed, Frame, Invalid, Suspended, Wait
+from ._errors import Diagnostic, Failed, Frame, Invalid, Suspended, Unproved, Wait
 from ._methods import declare
 
 # asyncio takes longer to import than the command takes to run, so it is imported where it is needed.
@@ -39,6 +41,8 @@ class Engine:
         max_memory: Bytes. By default 256 MiB.
         max_depth: Nested calls. By default 10,000.
         timeout: The seconds that a run may take until it ends or is suspended. By default 60.
+        require_proof: Load only a program in which Z3 verifies every def that has a contract.
+        contracts: Which are checked in a run: `"unproven"` leaves out those that Z3 proves as the program loads.
     """
 
     def __init__(
@@ -55,6 +59,8 @@ class Engine:
         max_memory: float | None = None,
         max_depth: float | None = None,
         timeout: float | None = None,
+        require_proof: bool = False,
+        contracts: Literal["full", "unproven", "none"] = "full",
     ) -> None:
         self._functions = tuple(methods)
         settings = {
@@ -67,14 +73,17 @@ class Engine:
             "max_memory": limit("max_memory", max_memory),
             "max_depth": limit("max_depth", max_depth),
             "timeout": limit("timeout", timeout),
+            "require_proof": require_proof,
+            "contracts": contracts,
+            "solver": installed_solver(),
         }
         self._native = _llmol.Engine(settings, config, module_root)
 
     def load(self, source: Source) -> "Program":
-        """Checks and compiles a program: a `str` is its text, and a `Path` its file. Raises `Invalid`."""
+        """Checks and compiles a program: a `str` is its text, and a `Path` its file. Raises `Invalid` or `Unproved`."""
         loaded = self._native.load(source)
         if isinstance(loaded, list):
-            raise Invalid(diagnostics(loaded))
+            raise rejection(loaded)
         return Program(loaded, self._functions)
 
     def validate(self, source: Source) -> list[Diagnostic]:
@@ -85,8 +94,15 @@ class Engine:
         """A program's defs, and each effect that it can reach with the grants that those need. Raises `Invalid`."""
         described = self._native.describe(source)
         if isinstance(described, list):
-            raise Invalid(diagnostics(described))
+            raise rejection(described)
         return described
+
+    def verify(self, source: Source, *, obligations: bool = False, weakness_check: bool = False) -> dict[str, Any]:
+        """The report of `llmol verify`: each def's level, with any counterexample. Raises `Unproved` without Z3."""
+        verified = self._native.verify(source, obligations, weakness_check)
+        if isinstance(verified, list):
+            raise rejection(verified)
+        return verified
 
     def methods(self) -> list[dict[str, Any]]:
         """Every method that a program may name, with its hint and types: for a model's prompt."""
@@ -205,6 +221,17 @@ def background_loop() -> "AbstractEventLoop":
 
 def diagnostics(found: list[dict[str, Any]]) -> list[Diagnostic]:
     return [Diagnostic(**fields) for fields in found]
+
+
+def rejection(found: list[dict[str, Any]]) -> Invalid:
+    is_unproved = any(it["severity"] == "error" and it["code"] in ("Refuted", "Unproved", "NoSolver") for it in found)
+    return (Unproved if is_unproved else Invalid)(diagnostics(found))
+
+
+def installed_solver() -> str | None:
+    """pip puts Z3 beside the interpreter, which is not on PATH unless its environment is activated."""
+    beside = os.path.join(os.path.dirname(sys.executable), "z3")
+    return beside if os.path.isfile(beside) and not os.environ.get("LLMOL_Z3") else None
 
 
 def listed(words: Iterable[str]) -> list[str]:

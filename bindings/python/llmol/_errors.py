@@ -72,6 +72,10 @@ class Invalid(Error):
         return "\n".join(map(str, self.diagnostics))
 
 
+class Unproved(Invalid):
+    """A proof was required, and a contract is refuted or not proved, or there is no Z3. Nothing ran."""
+
+
 class Failed(Error):
     """The run failed. `limit` is set if a limit ended it, which a program cannot fake."""
 

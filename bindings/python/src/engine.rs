@@ -4,12 +4,13 @@ use std::error::Error;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use llmol::{BadConfig, Config, Grant, SecretGrant, Source, Standard};
+use llmol::proving::Options;
+use llmol::{BadConfig, Config, Contracts, Grant, Report, SecretGrant, Source, Standard};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::methods::Declaration;
 use crate::refused;
@@ -27,6 +28,17 @@ struct Settings {
     max_memory: Option<f64>,
     max_depth: Option<f64>,
     timeout: Option<f64>,
+    require_proof: bool,
+    contracts: Checks,
+    solver: Option<PathBuf>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Checks {
+    Full,
+    Unproven,
+    None,
 }
 
 impl Settings {
@@ -39,7 +51,13 @@ impl Settings {
         config.max_memory = self.max_memory.map(|bytes| bytes as usize).or(config.max_memory);
         config.max_depth = self.max_depth.map(|calls| calls as u32).or(config.max_depth);
         config.timeout = self.timeout.map(Duration::from_secs_f64).or(config.timeout);
-        let mut builder = llmol::Engine::builder();
+        let contracts = match self.contracts {
+            Checks::Full => Contracts::Full,
+            Checks::Unproven => Contracts::Unproven,
+            Checks::None => Contracts::None,
+        };
+        let builder = llmol::Engine::builder().require_proof(self.require_proof).contracts(contracts);
+        let mut builder = self.solver.into_iter().fold(builder, llmol::Builder::solver);
         for (index, declaration) in self.methods.into_iter().enumerate() {
             builder = builder.method(declaration.into_method(index)?)?;
         }
@@ -60,6 +78,11 @@ fn read(source: &Bound<'_, PyAny>) -> PyResult<Source> {
     let path: PathBuf = source.extract()?;
     Ok(llmol::read_source(&path)
         .map_err(|why| std::io::Error::new(why.kind(), format!("{}: {why}", path.display())))?)
+}
+
+/// A dict, or else a list.
+fn or_diagnostics(py: Python<'_>, found: Result<impl Serialize, Report>) -> PyResult<Bound<'_, PyAny>> {
+    found.map_or_else(|report| serialize(py, report.diagnostics()), |found| serialize(py, &found))
 }
 
 #[pymethods]
@@ -90,10 +113,20 @@ impl Engine {
 
     fn describe<'py>(&self, source: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
         let (py, source) = (source.py(), read(source)?);
-        match py.detach(|| self.0.describe(source)) {
-            Ok(description) => serialize(py, &description),
-            Err(report) => serialize(py, report.diagnostics()),
-        }
+        or_diagnostics(py, py.detach(|| self.0.describe(source)))
+    }
+
+    fn verify<'py>(
+        &self,
+        source: &Bound<'py, PyAny>,
+        obligations: bool,
+        weakness_check: bool,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (py, source) = (source.py(), read(source)?);
+        or_diagnostics(
+            py,
+            py.detach(|| self.0.prove(source, Options { obligations, weakness_check, ..Options::default() })),
+        )
     }
 
     fn load<'py>(&self, source: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {

@@ -96,6 +96,19 @@ impl Engine {
         })
     }
 
+    /// [`Engine::verify`], with the engine's own solver. If that cannot be started, the report has `NoSolver`.
+    pub fn prove(&self, source: impl Into<Source>, options: Options) -> Result<Verification, Report> {
+        match self.prover() {
+            Ok(prover) => self.verify(source, &prover, options),
+            Err(why) => {
+                let mut analysis = self.analyse_valid(source.into())?;
+                let finding = no_solver(&analysis, &why);
+                report::merge(&mut analysis, vec![finding]);
+                Err(analysis.into())
+            }
+        }
+    }
+
     /// Holds a valid program to [`Builder::require_proof`](crate::Builder::require_proof), and takes out the checks
     /// that [`Contracts::Unproven`] does without.
     pub(crate) fn apply_proofs(&self, analysis: &mut Analysis) {
@@ -112,13 +125,16 @@ impl Engine {
                 findings
             }
             Err(why) => {
-                let finding =
-                    analysis.sources.diagnostic(Position::START, Code::NoSolver, why.to_string(), NoSolver::FIX);
+                let finding = no_solver(analysis, &why);
                 vec![if is_required { finding } else { warning(finding) }]
             }
         };
         report::merge(analysis, findings);
     }
+}
+
+fn no_solver(analysis: &Analysis, why: &NoSolver) -> Diagnostic {
+    analysis.sources.diagnostic(Position::START, Code::NoSolver, why.to_string(), NoSolver::FIX)
 }
 
 fn warning(diagnostic: Diagnostic) -> Diagnostic {

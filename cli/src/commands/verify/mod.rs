@@ -79,11 +79,7 @@ pub fn prove(
     options: Options,
     console: &mut Console,
 ) -> Result<(Verification, Exit), Fault> {
-    let prover = engine.prover().map_err(|why| match engine.validate(source.clone()) {
-        report if report.is_valid() => Fault::from(why),
-        report => report.into(),
-    })?;
-    let verification = engine.verify(source, &prover, options)?;
+    let verification = engine.prove(source, options)?;
     console.diagnostics(&verification.report);
     console.say(&verification, || text::summary(&verification));
     let exit = Exit::for_diagnostics(verification.report.diagnostics());
