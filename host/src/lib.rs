@@ -74,11 +74,3 @@ pub use world::{Wait, WaitReason};
 pub mod syntax {
     pub use llmol_compiler::{Layout, MAX_SOURCE_BYTES, format, parse, schema, show};
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/embedding.md")]
-struct Manual;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/jobs.md")]
-struct JobsManual;

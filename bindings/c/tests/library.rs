@@ -70,11 +70,16 @@ fn the_c_example() {
 }
 
 #[test]
-fn the_example_of_the_manual() {
-    let (manual, folder) = (fs::read_to_string(package("../../docs/c.md")).unwrap(), tempfile::tempdir().unwrap());
-    let source = folder.path().join("manual.c");
-    fs::write(&source, manual.split("```").nth(1).unwrap().strip_prefix('c').unwrap()).unwrap();
-    assert_eq!(output(&mut Command::new(compile(&source, folder.path()))), (0, "42\n".into()));
+fn the_examples_of_the_manual() {
+    let (pages, folder) = (llmol_manual::pages(), tempfile::tempdir().unwrap());
+    let (examples, source) =
+        (Vec::from_iter(pages.iter().flat_map(|page| page.examples("c"))), folder.path().join("manual.c"));
+    assert!(!examples.is_empty());
+    for example in examples {
+        fs::write(&source, &example.text).unwrap();
+        let shown = example.text.lines().filter_map(|line| Some(format!("{}\n", line.split_once("// prints: ")?.1)));
+        assert_eq!(output(&mut Command::new(compile(&source, folder.path()))), (0, shown.collect()));
+    }
 }
 
 #[test]

@@ -17,7 +17,6 @@ from programs import ECHO, FOREVER, SLEEP, call, calling, give, program
 import llmol
 from llmol import Engine
 
-MANUAL = Path(__file__).parents[3] / "docs" / "python.md"
 COMMAND = Path(sys.executable).with_name("llmol")
 READY = program(call("core.print", {"value": "ready"})) + "\n"
 
@@ -116,8 +115,5 @@ class Package(unittest.TestCase):
     def test_it_is_typed(self):
         self.assertLessEqual({"py.typed", "_llmol.pyi"}, {file.name for file in Path(llmol.__file__).parent.iterdir()})
 
-    def test_the_examples_of_the_manual_and_the_package_hold(self):
-        blocks = [block.partition("```")[0] for block in MANUAL.read_text().split("```python\n")[1:]]
-        self.assertGreater(len(blocks), 2)
-        exec("\n".join(blocks), {"__name__": "manual"})
+    def test_the_example_of_the_package_holds(self):
         self.assertEqual(doctest.testmod(llmol), (0, 1))

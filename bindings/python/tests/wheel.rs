@@ -1,4 +1,5 @@
-//! Packs the wheel with maturin, installs it in a fresh virtual environment, and runs the Python tests there.
+//! Packs the wheel with maturin, installs it in a fresh virtual environment, and runs the Python tests and the
+//! manual's Python examples there.
 
 use std::env::{self, consts};
 use std::fs;
@@ -32,4 +33,9 @@ fn the_installed_wheel_passes_its_tests() {
     run(Command::new(venv.join("bin/pip")).args(["install", "--no-index"]).arg(wheel));
     let tests = ["-I", "-B", "-m", "unittest", "discover", "--start-directory", &format!("{PACKAGE}/tests")];
     run(Command::new(venv.join("bin/python")).args(tests).current_dir(folder.path()));
+
+    for page in llmol_manual::pages().iter().filter(|page| page.examples("python").next().is_some()) {
+        let script = String::from_iter(page.examples("python").map(|block| &*block.text));
+        run(Command::new(venv.join("bin/python")).args(["-B", "-c", &script]).current_dir(page.folder().path()));
+    }
 }

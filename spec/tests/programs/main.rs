@@ -1,4 +1,4 @@
-//! Runs the conformance programs, the samples and the reference's examples, and compares each with its comments.
+//! Runs the conformance programs, the samples and the manual's programs, and compares each with its comments.
 
 mod expectation;
 mod stub;
@@ -12,6 +12,7 @@ use libtest_mimic::{Arguments, Failed, Trial};
 use llmol::{Contracts, Engine, Json, Limits, Outcome, Program, Source};
 use llmol_compiler::Modules;
 use llmol_fuzz::virtual_time::{Mode, simulate};
+use llmol_manual::repository;
 
 /// A long program is saved and restored about this often; a short one, after every step.
 const RESTORES: u64 = 400;
@@ -21,10 +22,6 @@ fn main() {
     let programs = files.into_iter().flatten().chain(manual_examples());
     let trials = programs.map(|(name, source)| Trial::test(name, move || check(source)));
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit();
-}
-
-fn repository() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
 /// The programs beneath a folder. Those in a `lib` folder are modules, which the others use. Those in
@@ -39,14 +36,16 @@ fn files_in(folder: &str) -> Vec<(String, Source)> {
     programs
 }
 
-fn manual_examples() -> impl Iterator<Item = (String, Source)> {
-    let topics = llmol_spec::TOPICS.iter().map(|topic| (format!("spec/reference/{}.md", topic.name), topic.text));
-    topics.chain([("README.md".to_owned(), include_str!("../../../README.md"))]).flat_map(|(page, text)| {
-        text.split("```jsonl\n").enumerate().skip(1).map(move |(number, rest)| {
-            let name = format!("{page}#{number}");
-            (name.clone(), Source::new(name, rest.split_once("```").unwrap().0))
-        })
-    })
+/// One that names its file is run by the commands of its page.
+fn manual_examples() -> Vec<(String, Source)> {
+    let mut programs = Vec::new();
+    for page in llmol_manual::pages() {
+        for block in page.examples("jsonl").filter(|block| block.file_name().is_none()) {
+            let name = format!("{}:{}", page.path, block.line);
+            programs.push((name.clone(), Source::new(name, &block.text)));
+        }
+    }
+    programs
 }
 
 fn check(source: Source) -> Result<(), Failed> {

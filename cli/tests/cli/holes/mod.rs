@@ -5,7 +5,7 @@ mod judging;
 mod sharing;
 
 use std::fs;
-use std::path::Path;
+
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -92,16 +92,4 @@ fn magnitude() -> Value {
 
 fn returning(expression: &str) -> Value {
     json!([{"op": "return", "value": format!("${{{expression}}}")}])
-}
-
-#[test]
-fn the_sample_goes_as_its_page_says() {
-    let sample =
-        |name| fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../samples/holes").join(name)).unwrap();
-    let (page, folder) = (sample("README.md"), folder_with(&[("split_bill.jsonl", &sample("split_bill.jsonl"))]));
-    let blocks = |language| String::from_iter(page.split("```").filter_map(|block| block.strip_prefix(language)));
-    let script = format!("llmol() {{ '{}' \"$@\" 2>&1; }}\n{}", env!("CARGO_BIN_EXE_llmol"), blocks("sh\n"));
-    let output = Command::new("sh").args(["-c", &script]).env("NO_COLOR", "1").current_dir(&folder).output().unwrap();
-    let output = String::from_utf8(output.stdout).unwrap();
-    assert_eq!(blocks("text\n").lines().filter(|line| output.contains(line)).count(), 3, "{output}");
 }
