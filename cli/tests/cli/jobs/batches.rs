@@ -129,3 +129,20 @@ fn a_batch_gets_a_folder_by_itself_which_stays_only_if_a_line_failed() {
     assert_eq!(["/0", "/1", "/2"].map(|path| desk.server.count(path)), [2, 3, 2]);
     assert_eq!(desk.llmol("jobs").stdout, "");
 }
+
+/// Its lines completed, failed, waited, were not JSON and completed, on a mock that gives a long int.
+#[test]
+fn a_batch_in_version_1_of_the_format_opens_and_finishes() {
+    let (desk, stored) = (Desk::new(&[]), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/jobs/batch-1"));
+    assert!(Command::new("cp").args(["-R", stored]).arg(desk.path("b")).status().unwrap().success());
+    desk.write("lines", "1\n2\n\n3\n4\n5\n6\n");
+    assert_eq!(desk.llmol("answer b/4-6dd28e9b.job 2=true").exit, 0);
+
+    let resumed = desk.llmol("resume b --each lines");
+    assert_eq!(
+        (resumed.verdict(), resumed.prints()),
+        ((1, "AssertionError".into()), vec!["paid 4".into(), "paid 6".into()])
+    );
+    let values = resumed.stdout.lines().filter_map(|line| line.strip_prefix(r#"{"status":"completed","value":"#));
+    assert_eq!(Vec::from_iter(values), [1, 3, 4, 5, 6].map(|n| format!("{n}{n:021}}}")));
+}
