@@ -191,3 +191,14 @@ fn a_provider_that_cannot_work_is_refused() {
     assert_eq!(refusal("a", vec![method("a.f(fn: fn) -> any")]), BadProvider::TakesFn("a.f".into()));
     assert_eq!(refusal("a", vec![method("a.f() -> any").effect(Effect::Pure)]), BadProvider::NotAnEffect("a.f".into()));
 }
+
+#[test]
+fn a_lazy_provider_is_built_only_when_a_program_names_it() {
+    let (built, builds) = std::sync::mpsc::channel();
+    let build = move || Ok(Scripted::default()).inspect(|_| built.send(()).unwrap());
+    let engine = Engine::builder().lazy_provider("shop", build).unwrap().build();
+    load(&engine, &[sleep(0.0)]);
+    assert!(builds.try_recv().is_err());
+    value(run(&engine, &[using(), call("read", &["ok"], json!({}))]).0);
+    assert_eq!(builds.try_iter().count(), 1);
+}
