@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 
 use llmol_compiler::tree::{Args, Binding, Callee, Checked, Expr, Position, Stmt, StmtKind, Target};
-use llmol_compiler::{Analysis, Code, Source};
+use llmol_compiler::{Analysis, Code, Contracts, Source};
 use llmol_vm::methods::Builtin;
 use llmol_vm::{Json, Refused};
 use serde_json::json;
@@ -40,7 +40,8 @@ struct Kept {
 impl Session {
     /// `input` is `$input` in every entry.
     pub fn new(engine: Engine, input: Json) -> Result<Session, Refused> {
-        engine.load(Source::new("", "")).expect("the empty program is valid").start(&input)?;
+        let without_proofs = engine.derive(|it| (it.require_proof, it.contracts) = (false, Contracts::Full));
+        without_proofs.load("").expect("the empty program is valid").start(&input)?;
         Ok(Session { engine, input, kept: Vec::new(), values: BTreeMap::new(), next_line: 1 })
     }
 

@@ -58,6 +58,8 @@ fn without_a_solver_nothing_is_proved() {
         assert_eq!(without(&["run", "-", "--require-proof"]), (3, "NoSolver".into()));
         assert_eq!(without(&["run", "-", "--contracts", "unproven"]), (0, "NoSolver".into()));
         assert_eq!(without(&["run", "-"]), (0, String::new()));
+        let (exit, codes) = without(&["repl", "--require-proof"]);
+        assert!(exit == 0 && codes.starts_with("NoSolver"), "{exit} {codes}");
     }
 }
 
