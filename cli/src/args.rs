@@ -119,7 +119,7 @@ pub enum Command {
     /// Explain a topic, command, method, namespace or error code
     Help {
         /// Leave it out for a list
-        topic: Option<String>,
+        topic: Vec<String>,
     },
     /// Print the language reference and the methods, as a prompt for a model
     Spec,

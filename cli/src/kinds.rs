@@ -111,8 +111,9 @@ kinds! {
     Usage "The command line, or LLMOL_FORMAT, cannot be understood." "See `llmol help COMMAND`.";
     UnreadableFile "A file named on the command line is missing, cannot be opened or is neither UTF-8 nor UTF-16."
         "Check its path, rights and encoding.";
-    UnwritableOutput "Standard output cannot be written to." "Check where it leads, and the space left there.";
-    InvalidInput "--input or --input-file is not exactly one strict JSON value."
+    UnwritableOutput "Standard output, a proof artifact or a patched program cannot be written."
+        "Check where it goes, the rights, and the space left there.";
+    InvalidInput "--input, --input-file or a line of --each is not exactly one strict JSON value."
         "Remove comments and trailing commas, and put text in double quotes.";
 }
 

@@ -39,8 +39,9 @@ impl Usage {
         Usage::new(&mut llmol())
     }
 
+    /// Such as `run` or `hub install`.
     pub fn of(command: &str) -> Option<Usage> {
-        llmol().find_subcommand_mut(command).map(Usage::new)
+        command.split(' ').try_fold(&mut llmol(), |outer, name| outer.find_subcommand_mut(name)).map(Usage::new)
     }
 
     /// Of the innermost command that the words name.

@@ -30,7 +30,7 @@ pub struct JobArgs {
 
 #[derive(Args)]
 pub struct ResumeArgs {
-    /// The job's file
+    /// The job's file, or a batch's folder
     job: PathBuf,
     /// Answer a wait, approve or refuse a call with true or false, or give the Value of a write in doubt
     #[arg(long, value_name = "ID=JSON", value_parser = answer)]

@@ -68,8 +68,8 @@ pub fn dispatch(command: Command, console: &mut Console) -> Result<Exit, Fault> 
         }
         Command::Describe { file: Some(file), modules } => describe::program(&file, &modules, console)?,
         Command::Describe { file: None, modules } => describe::catalogue(&modules, console)?,
-        Command::Help { topic: Some(topic) } => help::topic(&access::bare_engine(), &topic, console)?,
-        Command::Help { topic: None } => help::overview(console),
+        Command::Help { topic } if topic.is_empty() => help::overview(console),
+        Command::Help { topic } => help::topic(&access::bare_engine(), &topic.join(" "), console)?,
         Command::Spec => help::spec(console),
         Command::Schema => {
             let schema = syntax::schema();

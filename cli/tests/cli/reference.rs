@@ -22,6 +22,7 @@ fn all_that_help_lists_has_help() {
 fn help_finds_methods_namespaces_statements_and_near_misses() {
     assert_eq!(llmol(&["help", "slice"], "").last()["name"], "core.slice");
     assert!(names(&llmol(&["help", "task"], "").last()["methods"]).contains(&"task.spawn"));
+    assert_eq!(llmol(&["help", "hub", "install"], "").last()["command"], "install");
     assert_eq!(llmol(&["help", "while"], "").last()["topic"], "statements");
     assert_eq!(llmol(&["help", "@pre"], "").last()["topic"], "contracts");
     let unknown = llmol(&["help", "UnkownName"], "");
