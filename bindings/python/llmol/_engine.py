@@ -230,7 +230,7 @@ def rejection(found: list[dict[str, Any]]) -> Invalid:
 
 def installed_solver() -> str | None:
     """pip puts Z3 beside the interpreter, which is not on PATH unless its environment is activated."""
-    beside = os.path.join(os.path.dirname(sys.executable), "z3")
+    beside = os.path.join(sys.prefix, "bin", "z3")
     return beside if os.path.isfile(beside) and not os.environ.get("LLMOL_Z3") else None
 
 

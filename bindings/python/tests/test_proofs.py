@@ -49,8 +49,9 @@ class Proofs(unittest.TestCase):
 
     def test_the_solver_beside_the_interpreter_is_used_and_without_one_nothing_is_proved(self):
         with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, LLMOL_Z3=""):
-            Path(folder, "z3").write_text("not a solver")
-            with mock.patch.object(sys, "executable", f"{folder}/python"):
+            Path(folder, "bin").mkdir()
+            Path(folder, "bin", "z3").write_text("not a solver")
+            with mock.patch.object(sys, "prefix", folder):
                 engine = Engine(require_proof=True)
             for work in (engine.load, engine.verify):
                 self.assertEqual(refusal(work, doubling("$n + n")), (llmol.Unproved, ["NoSolver"]))
