@@ -73,7 +73,11 @@ pub struct Program(llmol::Program);
 
 fn read(source: &Bound<'_, PyAny>) -> PyResult<Source> {
     if let Ok(text) = source.cast::<PyString>() {
-        return Ok(text.to_str()?.into());
+        let text = text.to_str()?;
+        if !text.contains(['{', '\n']) && llmol::is_source_file(text.as_ref()) {
+            return Err(PyValueError::new_err(format!("a str is a program's text; for the file, pass Path({text:?})")));
+        }
+        return Ok(text.into());
     }
     let path: PathBuf = source.extract()?;
     Ok(llmol::read_source(&path)

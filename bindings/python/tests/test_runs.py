@@ -38,6 +38,7 @@ class Loading(unittest.TestCase):
             self.assertRaisesRegex(llmol.Invalid, "MissingGrant", Engine().load, path)
             self.assertRaisesRegex(llmol.Invalid, "UnknownProvider", Engine(providers=["http"]).load, path)
             self.assertEqual(Engine(allow=f"fs.read={folder}").load(path).run(str(path)), path.read_text())
+            self.assertRaisesRegex(ValueError, "pass Path", Engine().load, str(path))
             self.assertRaisesRegex(FileNotFoundError, "missing", Engine().load, Path(folder, "missing"))
 
     def test_settings_that_cannot_work_are_refused(self):
