@@ -1,11 +1,11 @@
-//! Runs the shell examples of each page of the manual, and checks the programs, configs and mocks that it shows.
+//! Runs the shell examples of each page of the manual, and checks its programs, configs, mocks and links.
 
 use std::fs;
 use std::path::Path;
 use std::process::Command;
 
 use libtest_mimic::{Arguments, Failed, Trial};
-use llmol_manual::{Block, Page};
+use llmol_manual::{Block, Page, repository};
 use wildmatch::WildMatchPattern;
 
 /// The README's first command builds llmol and runs it. No example builds anything here.
@@ -35,7 +35,7 @@ fn check(page: &Page) -> Result<(), Failed> {
         steps.extend(steps_of(page, block).ok_or_else(unknown)?);
     }
     let output = run(&steps, page.folder().path())?;
-    let (mut parts, mut faults) = (output.split(SEPARATOR), Vec::new());
+    let (mut parts, mut faults) = (output.split(SEPARATOR), dead_links(page));
     for Step { line, command, shown } in &steps {
         let (output, exit) = (parts.next().unwrap_or_default(), parts.next().unwrap_or("none"));
         let is_shown = |shown: &String| WildMatchPattern::<'…', '\0'>::new(shown).matches(output);
@@ -48,6 +48,22 @@ fn check(page: &Page) -> Result<(), Failed> {
         }
     }
     if faults.is_empty() { Ok(()) } else { Err(faults.join("\n").into()) }
+}
+
+fn dead_links(page: &Page) -> Vec<String> {
+    let anchor = |heading: &str| {
+        heading.to_lowercase().replace(' ', "-").replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "")
+    };
+    let is_there = |link: &str| {
+        let (own, (file, section)) = (repository().join(&page.path), link.split_once('#').unwrap_or((link, "")));
+        let path = if file.is_empty() { own } else { own.with_file_name(file) };
+        let text = fs::read_to_string(&path).unwrap_or_default();
+        let mut headings = text.lines().filter_map(|line| Some(line.strip_prefix('#')?.split_once(' ')?.1));
+        path.exists() && (section.is_empty() || headings.any(|heading| anchor(heading) == section))
+    };
+    let links = page.text.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
+    let dead = links.filter(|link| !link.contains([':', ' ']) && !is_there(link));
+    dead.map(|link| format!("{}: the link {link} leads nowhere", page.path)).collect()
 }
 
 /// None for a language that no test knows.

@@ -16,6 +16,7 @@ const PAGES: [&str; 5] = ["README.md", "docs/*.md", "spec/**/*.md", "samples/**/
 pub struct Page {
     /// From the root of the repository.
     pub path: String,
+    pub text: String,
     pub blocks: Vec<Block>,
 }
 
@@ -42,16 +43,16 @@ impl Page {
     fn read(path: &Path) -> Page {
         let text = fs::read_to_string(path).unwrap();
         let (mut lines, mut above, mut blocks) = (text.lines().zip(1..), "", Vec::new());
-        while let Some((text, line)) = lines.next() {
-            if let Some((indent, language)) = text.split_once("```").filter(|(indent, _)| indent.trim().is_empty()) {
+        while let Some((current, line)) = lines.next() {
+            if let Some((indent, language)) = current.split_once("```").filter(|(indent, _)| indent.trim().is_empty()) {
                 let inside = lines.by_ref().map(|(text, _)| text.strip_prefix(indent).unwrap_or(text));
                 let text = inside.take_while(|&text| text != "```").flat_map(|text| [text, "\n"]).collect();
                 let is_run = !above.trim_start().starts_with("<!-- not run: ");
                 blocks.push(Block { line, language: language.to_owned(), text, is_run });
             }
-            above = text;
+            above = current;
         }
-        Page { path: path.strip_prefix(repository()).unwrap().display().to_string(), blocks }
+        Page { path: path.strip_prefix(repository()).unwrap().display().to_string(), text, blocks }
     }
 
     /// The blocks to run, of one language.
