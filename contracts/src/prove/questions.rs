@@ -62,8 +62,10 @@ impl Prover {
                 encoding.broken.iter().partition(|(site, _)| site.about.show(checked) == excuse);
             let ends_well = session.t.or(excused.iter().map(|it| it.1).chain([encoding.returns, encoding.throws]));
             let faults = faults.iter().filter(|(_, broken)| *broken != Term::FALSE).take(MAX_MODELS);
-            let suspects = faults.filter_map(|it| model::example(&mut session, subject, it.1, Strategy::Quick).1);
-            let suspects = Vec::from_iter(suspects.map(|args| args.json()));
+            let answers = faults.map(|it| model::example(&mut session, subject, it.1, Strategy::Quick));
+            // A def that is beyond the solver once would use up its effort on every other clause too.
+            let answers = answers.take_while(|(answer, _)| *answer != Answer::Unknown);
+            let suspects = Vec::from_iter(answers.filter_map(|(_, args)| Some(args?.json())));
             let mut all = samples.into_iter().chain(suspects);
             all.find(|args| rules_out(&mut session, subject, args, ends_well) && runs.admits(args))
         })
