@@ -40,7 +40,7 @@ kinds! {
         "Find out whether it happened before repeating it, or mark its line \"idempotent\":true if a repeat is harmless.";
     PermissionDenied "The host does not allow this call with these arguments." "Stay within what is granted, or run it with the flag that the message names.";
     HttpError "A server answered with a status outside 2xx. Data has the response."
-        "Test Error.Data.status, or add `retry` for 408, 429, 502, 503 and 504.";
+        "Test Error.Data.status, or add `retry` for 408, 429, 502, 503, 504 and 529.";
     NetworkError "No connection could be made, or it broke before the answer was complete."
         "Check the URL, or add `retry`.";
     TooManyRedirects "A request was redirected more than ten times." "Ask for the final URL.";

@@ -27,7 +27,7 @@ impl Default for Limits {
 }
 
 /// How bytecode is executed. Only speed depends on it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Tier {
     Interpreter,
     /// Compiles each loop and def to machine code once it has run a few times.

@@ -18,7 +18,8 @@ const MAX_BACKOFF_MS: f64 = 60_000.0;
 /// A server that asks for a longer wait gets this one.
 const MAX_RETRY_AFTER_MS: f64 = 300_000.0;
 
-const TRANSIENT: [&str; 8] = ["Timeout", "NetworkError", "BadShape", "408", "429", "502", "503", "504"];
+/// 529 is how Anthropic's API says 503.
+const TRANSIENT: [&str; 9] = ["Timeout", "NetworkError", "BadShape", "408", "429", "502", "503", "504", "529"];
 
 /// Of a write, these mean that it did not happen. Had it left, it would have failed with `InDoubt`.
 const NEVER_SENT: [&str; 3] = ["Timeout", "NetworkError", "429"];
