@@ -19,7 +19,8 @@ const SHOWN_OUTPUT: usize = 2000;
 pub struct Child {
     pub process: tokio::process::Child,
     #[cfg(unix)]
-    _group: Group,
+    #[cfg_attr(not(feature = "mcp"), allow(dead_code))]
+    group: Group,
 }
 
 /// A process group, led by a shell that kills it a second after our end of a pipe has closed. So the group ends even if
@@ -60,8 +61,15 @@ impl Child {
         Ok(Child {
             process: command.spawn()?,
             #[cfg(unix)]
-            _group: group,
+            group,
         })
+    }
+
+    /// With SIGTERM, so that it can save its work before it is killed.
+    #[cfg(feature = "mcp")]
+    pub fn ask_to_end(&self) {
+        #[cfg(unix)]
+        let _ = rustix::process::kill_process_group(self.group.id, rustix::process::Signal::TERM);
     }
 
     pub fn streams(
@@ -78,7 +86,7 @@ impl Child {
 impl Group {
     fn new() -> io::Result<Group> {
         let mut shell = tokio::process::Command::new("/bin/sh");
-        shell.args(["-c", "read _; sleep 1; kill -9 0"]).env_clear().process_group(0);
+        shell.args(["-c", "trap '' TERM; read _; sleep 1; kill -9 0"]).env_clear().process_group(0);
         let leader = shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
         let leader = leader.map_err(|why| io::Error::other(format!("/bin/sh: {why}")))?;
         let id = leader.id().and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?));

@@ -87,7 +87,7 @@ impl CSharp {
         compiler.args(["-nologo", "-nullable:enable", "-optimize"]);
         compiler.arg(format!("-out:{}", work.path().join(RUNNER).display())).arg(work.path().join("Runner.cs"));
         compiler.args(REFERENCES.map(|name| format!("-r:{}/System.{name}.dll", runtime.folder.display())));
-        output_of(compiler)?;
+        CSHARP.output_of(&mut compiler)?;
         [SETTINGS, RUNNER]
             .iter()
             .try_for_each(|file| fs::rename(work.path().join(file), folder.join(file)))
@@ -96,21 +96,12 @@ impl CSharp {
 
     /// `dotnet` lists `NAME VERSION [FOLDER]`, oldest first. An SDK has no name.
     fn newest(&self, option: &str, name: &str, what: &str) -> Result<Installed, Unavailable> {
-        let mut dotnet = self.dotnet()?;
-        dotnet.arg(option);
-        let newest = output_of(dotnet)?.lines().rev().find_map(|line| {
+        let newest = CSHARP.output_of(self.dotnet()?.arg(option))?.lines().rev().find_map(|line| {
             let (version, folder) = line.strip_prefix(name)?.trim().strip_suffix(']')?.split_once(" [")?;
             Some(Installed { version: version.to_owned(), folder: Path::new(folder).join(version) })
         });
         newest.ok_or_else(|| CSHARP.missing(&format!("`dotnet {option}` lists no {what}")))
     }
-}
-
-fn output_of(mut dotnet: Command) -> Result<String, Unavailable> {
-    let ran = dotnet.output().map_err(|why| CSHARP.missing(&format!("`dotnet` did not start: {why}")))?;
-    let [output, errors] = [ran.stdout, ran.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    let failed = || CSHARP.missing(&format!("`dotnet` failed: {}", format!("{output} {errors}").trim()));
-    if ran.status.success() { Ok(output) } else { Err(failed()) }
 }
 
 fn no_cache(why: io::Error) -> Unavailable {

@@ -74,6 +74,15 @@ impl Language {
         )
     }
 
+    /// Of a command that prepares or checks the language.
+    fn output_of(&self, command: &mut Command) -> Result<String, Unavailable> {
+        let name = command.get_program().display().to_string();
+        let ran = command.output().map_err(|why| self.missing(&format!("`{name}` did not start: {why}")))?;
+        let [output, errors] = [ran.stdout, ran.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let failed = || self.missing(&format!("`{name}` failed: {}", format!("{output} {errors}").trim()));
+        if ran.status.success() { Ok(output) } else { Err(failed()) }
+    }
+
     fn failure(&self, message: impl Into<String>) -> Failure {
         Failure::new(self.kind, message)
     }

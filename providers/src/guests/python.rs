@@ -1,7 +1,8 @@
 //! `python`: CPython, in a new process for each call.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::process::Command;
+use std::sync::{Arc, OnceLock};
 
 use super::{GuestConfig, Language};
 use crate::{Call, Failure, Json, Need, Provider, Secrets, Signature, Unavailable, child};
@@ -23,15 +24,24 @@ const METHODS: [(&str, &str); 3] = [
     ),
 ];
 
+/// Every Python that there has been can run it.
+const VERSION_CHECK: &str =
+    "import sys; sys.exit('it is Python ' + sys.version.split()[0] if sys.version_info < (3, 9) else 0)";
+
 pub struct Python {
     interpreter: Result<PathBuf, Unavailable>,
+    works: OnceLock<Result<(), Unavailable>>,
     secrets: Arc<Secrets>,
 }
 
 impl Python {
     /// A relative path in `config` starts in `folder`.
     pub fn new(config: &GuestConfig, folder: &Path, secrets: Arc<Secrets>) -> Python {
-        Python { interpreter: PYTHON.find(config, folder), secrets }
+        Python { interpreter: PYTHON.find(config, folder), works: OnceLock::new(), secrets }
+    }
+
+    fn interpreter(&self) -> Result<Command, Unavailable> {
+        Ok(child::command(self.interpreter.clone()?, &self.secrets))
     }
 }
 
@@ -49,12 +59,14 @@ impl Provider for Python {
         Some(PYTHON.need())
     }
 
+    /// macOS, Windows and pyenv each have a stand-in by that name, which only fails.
     fn ready(&self) -> Result<(), Unavailable> {
-        self.interpreter.clone().map(drop)
+        let check = || PYTHON.output_of(self.interpreter()?.args(["-S", "-c", VERSION_CHECK])).map(drop);
+        self.works.get_or_init(check).clone()
     }
 
     async fn call(&self, call: &Call) -> Result<Json, Failure> {
-        let mut runner = child::command(self.interpreter.clone().map_err(|why| PYTHON.not_ready(why))?, &self.secrets);
+        let mut runner = self.interpreter().map_err(|why| PYTHON.not_ready(why))?;
         runner.args(["-X", "utf8", "-u", "-c", include_str!("runner.py")]);
         PYTHON.run(runner, call, &self.secrets).await
     }

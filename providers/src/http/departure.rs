@@ -8,7 +8,7 @@ use bytes::Bytes;
 use http_body::{Frame, SizeHint};
 use reqwest::{Body, Method, StatusCode};
 
-use crate::{Call, Failure};
+use crate::{Call, Failure, web};
 
 /// Decided once, by whichever comes first: the connection takes the request (true), or the call gives up (false).
 type Left = Arc<OnceLock<bool>>;
@@ -41,7 +41,7 @@ impl<'c> Departure<'c> {
     }
 
     pub fn answered(&mut self, status: StatusCode) {
-        self.refused = !matches!(status.as_u16(), 200..=299 | 301..=303 | 500 | 502 | 504);
+        self.refused = !matches!(status.as_u16(), 200..=299 | 301..=303) && !web::leaves_doubt(status.as_u16());
         self.acted |= !self.refused && self.left.is_some();
     }
 

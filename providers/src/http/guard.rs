@@ -38,7 +38,9 @@ impl Guard {
         match self.clients.lock().unwrap_or_else(PoisonError::into_inner).entry((tls, port)) {
             Entry::Occupied(entry) => Ok(entry.get().clone()),
             Entry::Vacant(entry) => {
-                let client = web::client(tls).dns_resolver(Resolver { grants: self.grants.clone(), port }).build();
+                // A proxy would hide the addresses that are dialled.
+                let resolver = Resolver { grants: self.grants.clone(), port };
+                let client = web::client(tls).no_proxy().dns_resolver(resolver).build();
                 let no_roots =
                     |_| request.failure("NetworkError", "no certificate is trusted; install ca-certificates");
                 Ok(entry.insert(client.map_err(no_roots)?).clone())

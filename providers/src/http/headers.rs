@@ -48,6 +48,10 @@ impl Headers {
         Ok(headers)
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.plain.contains_key(name)
+    }
+
     /// Sets a header unless the program has.
     pub fn default_to(&mut self, name: &'static str, value: impl ToString) {
         self.plain.entry(name).or_insert_with(|| value.to_string().try_into().expect("the value is plain ASCII"));

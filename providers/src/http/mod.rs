@@ -24,6 +24,9 @@ const MAX_REDIRECTS: usize = 10;
 /// Further calls wait for their turn, so that a wide `flow.map` does not run out of file descriptors.
 const MAX_AT_ONCE: usize = 256;
 
+/// The content codings that IANA lists.
+const COMPRESSIONS: [&str; 9] = ["gzip", "deflate", "br", "zstd", "compress", "dcb", "dcz", "exi", "aes128gcm"];
+
 const PARAMS: &str = "(url: string, query?: object, headers?: object, json?: any, body?: string, form?: object)";
 const RESPONSE: &str = "{status: int, headers: map<string>, body: any, links: map<string>}";
 
@@ -75,7 +78,7 @@ impl Http {
         if let Some(body) = departure.watch(&request.method, request.body.clone()) {
             outgoing = outgoing.body(body);
         }
-        let response = outgoing.send().await.map_err(|error| network_failure(request, &error))?;
+        let response = web::send(outgoing).await.map_err(|error| network_failure(request, &error))?;
         departure.answered(response.status());
         Ok(response)
     }
@@ -105,11 +108,13 @@ impl Http {
                 let why = format!("the response has over {max} bytes; ask for less, or raise [http] max-response-size");
                 request.failure("TooLarge", why)
             })?;
-        match response.headers().get("content-encoding").filter(|&name| name != "identity" && !body.is_empty()) {
-            Some(name) => {
+        // Servers also put `none` or a charset in this header.
+        let is_compression = |name: &&str| COMPRESSIONS.iter().any(|known| name.to_ascii_lowercase().contains(known));
+        match response.headers().get("content-encoding").and_then(|name| name.to_str().ok()).filter(is_compression) {
+            Some(name) if !body.is_empty() => {
                 Err(request.failure("ParseError", format_args!("the body is in {name:?}, not gzip or deflate")))
             }
-            None => Ok(body),
+            _ => Ok(body),
         }
     }
 }
@@ -152,7 +157,9 @@ fn network_failure(request: &Request, error: &reqwest::Error) -> Failure {
     match cause.downcast_ref() {
         Some(Refusal(why)) => request.failure("PermissionDenied", why),
         None if error.is_builder() => request.failure("InvalidArgument", cause),
-        None if error.is_connect() => request.failure("NetworkError", format_args!("cannot connect: {cause}")),
+        None if error.is_connect() => {
+            request.failure("NetworkError", format_args!("cannot connect: {}", web::explain(error)))
+        }
         None => request.failure("NetworkError", format_args!("no complete answer came: {cause}")),
     }
 }

@@ -65,6 +65,10 @@ impl Request {
         } else if matches!(method, Method::POST | Method::PUT | Method::PATCH) {
             headers.default_to("content-length", 0);
         }
+        // Both ask about bytes, which would otherwise be those of the compressed body.
+        if method == Method::HEAD || headers.has("range") {
+            headers.default_to("accept-encoding", "identity");
+        }
         if call.request().write {
             headers.default_to("idempotency-key", call.key());
         }

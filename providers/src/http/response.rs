@@ -65,20 +65,25 @@ fn parsed(headers: &HeaderMap, text: &str) -> Option<Json> {
         Some(it) if it.subtype().as_str().contains("json") => false,
         _ => text.trim_start().starts_with(['{', '[']),
     };
-    is_json.then(|| Json::parse(text).ok()).flatten()
+    is_json.then(|| Json::parse(&web::with_whole_characters(text)).ok()).flatten()
 }
 
-/// The absolute URL of each relation in a `Link` header (RFC 8288). The first of a relation counts.
+/// The absolute URL of each relation in a `Link` header (RFC 8288). The first of a relation counts. A link with an
+/// `anchor` belongs to another resource.
 fn links(mut header: &str, base: &Url) -> IndexMap<String, String> {
     let mut links = IndexMap::new();
     while let Some((target, rest)) = header.split_once('<').and_then(|(_, rest)| rest.split_once('>')) {
         let params = split_unquoted(rest, ',').next().unwrap_or_default();
         header = &rest[params.len()..];
-        let mut params = split_unquoted(params, ';').filter_map(|param| param.split_once('='));
-        if let Some((_, relations)) = params.find(|(name, _)| name.trim().eq_ignore_ascii_case("rel"))
+        let param = |wanted: &str| {
+            let mut params = split_unquoted(params, ';').filter_map(|param| param.split_once('='));
+            params.find(|(name, _)| name.trim().eq_ignore_ascii_case(wanted)).map(|it| it.1.trim().trim_matches('"'))
+        };
+        if let Some(relations) = param("rel")
+            && param("anchor").is_none_or(|anchor| base.join(anchor).is_ok_and(|anchor| anchor == *base))
             && let Ok(url) = base.join(target)
         {
-            for relation in relations.trim().trim_matches('"').split_whitespace().take(MAX_RELATIONS) {
+            for relation in relations.split_whitespace().take(MAX_RELATIONS) {
                 links.entry(relation.to_ascii_lowercase()).or_insert_with(|| url.to_string());
             }
         }
@@ -104,7 +109,7 @@ mod tests {
 
     #[test]
     fn links_are_read_by_relation() {
-        let header = r#"</a?ids=1,2;x>; title="<b>, \"c\"; rel=up"; REL="Next last", <https://b.com/>;rel=prev, <z>; rel=next, <y>"#;
+        let header = r#"</o>; rel=next; anchor="/other", </a?ids=1,2;x>; title="<b>, \"c\"; rel=up"; REL="Next last", <https://b.com/>;rel=prev;anchor="", <z>; rel=next, <y>"#;
         let links = links(header, &"https://a.com/x/y".parse().unwrap());
         let wanted =
             r#"{"next":"https://a.com/a?ids=1,2;x","last":"https://a.com/a?ids=1,2;x","prev":"https://b.com/"}"#;

@@ -42,7 +42,11 @@ pub fn request(question: &Question) -> Result<Json, Failure> {
         match &*run[0].role {
             "system" | "developer" => system.extend(text_of(&parts(&run[0]).decode::<Vec<Part>>().map_err(unusable)?)),
             "tool" => turns.push(turn("user", Json::array(run.iter().map(tool_result)))),
-            role => turns.push(turn(role, content(&run[0]).map_err(unusable)?)),
+            role => match content(&run[0]).map_err(unusable)? {
+                // The API may give a reply with nothing in it, but does not take one back.
+                nothing if role == "assistant" && matches!(nothing.text(), "[]" | "\"\"" | "null") => {}
+                content => turns.push(turn(role, content)),
+            },
         }
     }
     Ok(object_of([
@@ -90,13 +94,11 @@ pub fn answer(body: &Json) -> serde_json::Result<Answer> {
     let reply: Reply = body.decode()?;
     let blocks = reply.content.decode::<Option<Vec<Part>>>()?.unwrap_or_default();
     let ending = match reply.stop_reason.as_deref() {
-        Some("max_tokens" | "model_context_window_exceeded") => Ending::OutOfTokens,
         Some("refusal") => {
             let explanation = reply.stop_details.and_then(|details| details.explanation);
             Ending::Stopped(explanation.map_or("it refused".to_owned(), |why| format!("it refused: {why}")))
         }
-        Some("pause_turn") => Ending::Stopped("the server paused its turn".to_owned()),
-        _ => Ending::Complete,
+        reason => Ending::of(reason),
     };
     let text = text_of(&blocks);
     let tool_calls = blocks.into_iter().filter(|block| block.r#type == "tool_use").map(|block| ToolCall {

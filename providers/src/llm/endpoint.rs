@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER};
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Client, StatusCode};
 use serde::Deserialize;
 use serde::de::IntoDeserializer;
@@ -95,7 +95,7 @@ impl Endpoint {
             (None, None) => Api::at(&url),
         };
         let key_variable = config.key_variable().to_owned();
-        let headers = api.headers(variable(&key_variable)).ok_or_else(|| {
+        let headers = api.headers(&url, variable(&key_variable)).ok_or_else(|| {
             unusable("has a key that no header can hold", format!("Set {key_variable} to the key alone."))
         })?;
         let mut key = Secrets::default();
@@ -121,6 +121,7 @@ impl Endpoint {
     pub async fn post(&self, request: Json, names_model: bool, call: &Call) -> Result<Json, Failure> {
         let (status, retry_after_ms, body) = call.within(TIMEOUT, self.exchange(request)).await?;
         let body = String::from_utf8_lossy(&body);
+        let body = web::with_whole_characters(&body);
         let parsed: Value = serde_json::from_str(&body).unwrap_or_default();
         // Google wraps its errors in an array, and a router may put one in a choice.
         let places = [&parsed["error"], &parsed[0]["error"], &parsed["choices"][0]["error"]];
@@ -147,16 +148,17 @@ impl Endpoint {
         let lost = |why: reqwest::Error| {
             Failure::new(
                 "NetworkError",
-                format!("no answer from {}: {}", self.host(), web::root_cause(&why.without_url())),
+                format!("no answer from {}: {}", self.host(), web::explain(&why.without_url())),
             )
         };
-        let build =
-            || web::client(self.url.scheme() == "https").build().map_err(|why| web::root_cause(&why).to_string());
+        let build = || web::client_of(&self.url).build().map_err(|why| web::explain(&why));
         let client = self.client.get_or_init(build).as_ref().map_err(llm_error)?;
         let request = client.post(self.url.clone()).headers(self.headers.clone()).body(request.to_string());
-        let mut response = request.send().await.map_err(lost)?;
-        let retry_after_ms =
-            response.headers().get(RETRY_AFTER).and_then(|when| web::retry_after_ms(when.to_str().ok()?));
+        let mut response = web::send(request).await.map_err(lost)?;
+        let header = |name: &str| response.headers().get(name)?.to_str().ok();
+        // The vendors' own header is the finer one.
+        let finer = header("retry-after-ms").and_then(|ms| Some(ms.parse::<f64>().ok()?.ceil() as u64));
+        let retry_after_ms = finer.or_else(|| web::retry_after_ms(header("retry-after")?));
         let body = web::body(&mut response, MAX_REPLY_BYTES).await.map_err(lost)?;
         let body = body.ok_or_else(|| llm_error(format!("the reply is over {} MiB", MAX_REPLY_BYTES >> 20)))?;
         Ok((response.status(), retry_after_ms, body))
@@ -200,10 +202,14 @@ impl Api {
         url
     }
 
-    fn headers(self, key: Option<String>) -> Option<HeaderMap> {
+    fn headers(self, url: &Url, key: Option<String>) -> Option<HeaderMap> {
         let mut headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
         if self == Api::Anthropic {
             headers.insert("anthropic-version", HeaderValue::from_static(anthropic::VERSION));
+        }
+        // Azure's deployments take a key in a header of their own, and only a token as a bearer.
+        if let Some(key) = key.as_ref().filter(|_| url.path().contains("/openai/deployments/")) {
+            headers.insert("api-key", key.parse().ok()?);
         }
         match (self, key) {
             (_, None) => None,

@@ -63,8 +63,22 @@ pub struct Usage {
 pub enum Ending {
     Complete,
     OutOfTokens,
-    /// By a refusal or a filter.
+    /// By a refusal, a filter or a fault of the server.
     Stopped(String),
+}
+
+impl Ending {
+    /// Servers add reasons of their own, nearly all for a reply that is cut short. So only known ones count as whole.
+    pub fn of(reason: Option<&str>) -> Ending {
+        match &*reason.unwrap_or_default().to_ascii_lowercase() {
+            "" | "stop" | "end_turn" | "stop_sequence" | "eos" | "eos_token" | "complete" | "completed" => {
+                Ending::Complete
+            }
+            "tool_calls" | "tool_call" | "tool_use" | "function_call" => Ending::Complete,
+            "length" | "model_length" | "max_tokens" | "model_context_window_exceeded" => Ending::OutOfTokens,
+            reason => Ending::Stopped(format!("it was stopped by `{reason}`")),
+        }
+    }
 }
 
 /// One element of an array of content, in either API.

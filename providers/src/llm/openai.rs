@@ -73,40 +73,52 @@ pub fn answer(body: &Json) -> serde_json::Result<Answer> {
         Some(content) if content.text().starts_with('[') => text_of(&content.decode::<Vec<Part>>()?),
         Some(content) => Some(without_thinking(&content.decode::<String>()?).to_owned()),
     };
-    let ending = match (said.refusal.filter(|why| !why.is_empty()), choice.finish_reason.as_deref()) {
-        (Some(why), _) => Ending::Stopped(format!("it refused: {why}")),
-        (_, Some("length" | "model_length")) => Ending::OutOfTokens,
-        (_, Some(reason @ ("content_filter" | "error"))) => Ending::Stopped(format!("it was stopped by `{reason}`")),
-        _ => Ending::Complete,
+    let ending = match said.refusal.filter(|why| !why.is_empty()) {
+        Some(why) => Ending::Stopped(format!("it refused: {why}")),
+        None => Ending::of(choice.finish_reason.as_deref()),
     };
     let tool_calls: Vec<_> = said.tool_calls.into_iter().flatten().enumerate().map(FunctionCall::read).collect();
     let usage = usage.map(|used| Usage { input_tokens: used.prompt_tokens, output_tokens: used.completion_tokens });
-    let message = resendable(choice.message.decode()?);
+    let message = resendable(choice.message.decode()?, &tool_calls)?;
     Ok(Answer { text, tool_calls, message, usage: usage.unwrap_or_default(), ending })
 }
 
 impl FunctionCall {
-    /// Some servers give no id, or the arguments as an object rather than as its text.
+    /// Some servers give no id or an empty one, or the arguments as an object rather than as its text.
     pub fn read((position, FunctionCall { id, function }): (usize, FunctionCall)) -> ToolCall {
         let args = function.arguments.map(|args| args.decode().unwrap_or_else(|_| args.to_string()));
         let args = args.filter(|args: &String| !args.trim().is_empty()).unwrap_or_else(|| "{}".to_owned());
-        ToolCall { id: id.unwrap_or_else(|| format!("call_{position}")), name: function.name, args }
+        let id = id.filter(|id| !id.is_empty()).unwrap_or_else(|| format!("call_{position}"));
+        ToolCall { id, name: function.name, args }
     }
 }
 
-/// A request may hold neither an empty `tool_calls` nor a message with nothing in it.
-fn resendable(mut message: BTreeMap<String, Json>) -> Json {
+/// A request may hold neither an empty `tool_calls` nor a message with nothing in it. Its calls must have the ids
+/// that their results will name, and their arguments as text. Any further field of theirs, such as a signature, stays.
+fn resendable(mut message: BTreeMap<String, Json>, calls: &[ToolCall]) -> serde_json::Result<Json> {
     message.retain(|_, value| !value.is_null() && value.text() != "[]");
+    if let Some(as_sent) = message.get_mut("tool_calls") {
+        let mended =
+            as_sent.decode::<Vec<BTreeMap<String, Json>>>()?.into_iter().zip(calls).map(|(mut fields, call)| {
+                let function = Json::object([("name", string(&call.name)), ("arguments", string(&call.args))]);
+                let own = [("id", string(&call.id)), ("type", string("function")), ("function", function)];
+                fields.extend(own.map(|(key, value)| (key.to_owned(), value)));
+                Json::object(fields)
+            });
+        *as_sent = Json::array(mended);
+    }
     let no_content = if message.contains_key("tool_calls") { Json::null() } else { string("") };
     message.entry("content".to_owned()).or_insert(no_content);
     message.entry("role".to_owned()).or_insert_with(|| string("assistant"));
-    Json::object(message)
+    Ok(Json::object(message))
 }
 
-/// A server that does not know its model's thinking leaves it at the start of the content.
+/// A server that does not know its model's thinking leaves it at the start of the content. Where the model's template
+/// has the opening tag, the content has only the closing one.
 fn without_thinking(content: &str) -> &str {
     match content.trim_start().strip_prefix("<think>") {
         Some(thinking) => thinking.split_once("</think>").map_or("", |(_, answer)| answer.trim_start()),
-        None => content,
+        None if content.contains("<think>") => content,
+        None => content.split_once("\n</think>\n").map_or(content, |(_, answer)| answer.trim_start()),
     }
 }

@@ -12,6 +12,7 @@ use std::time::Duration;
 use std::{env, io};
 
 use reqwest::header::{HeaderName, HeaderValue};
+use reqwest::redirect;
 use rmcp::ServiceError;
 use rmcp::model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion, Tool};
 use rmcp::service::{ClientInitializeError, RunningService};
@@ -19,9 +20,10 @@ use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError};
 use rmcp::transport::{DynamicTransportError, StreamableHttpClientTransport, Transport};
 use rmcp::{ClientLifecycleMode, ClientServiceExt, RoleClient};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
-use url::Url;
+use url::{Origin, Url};
 
 use super::{Header, McpConfig};
 use crate::child::{self, Child, Printed};
@@ -31,10 +33,16 @@ use crate::{Secrets, web};
 const START: Duration = Duration::from_secs(60);
 
 /// How long a server has to end by itself once its input is closed, or to hear that its session is over.
-const GOODBYE: Duration = Duration::from_millis(500);
+const GOODBYE: Duration = Duration::from_secs(1);
+/// And then, once it has been asked to terminate.
+const LAST_CHANCE: Duration = Duration::from_secs(2);
 
 const MAX_PAGES: usize = 1000;
-const MAX_MESSAGE_BYTES: usize = 64 << 20;
+pub const MAX_MESSAGE_BYTES: usize = 64 << 20;
+const MAX_REDIRECTS: usize = 10;
+/// rmcp's own bound is 16, beyond which calls wait although they count as sent.
+const MAX_POSTS_AT_ONCE: usize = 256;
+const PIPE_BYTES: usize = 64 << 10;
 
 type Service = RunningService<RoleClient, ClientConfig>;
 type Opened = Result<(Arc<Service>, Vec<Tool>), String>;
@@ -42,7 +50,7 @@ type Opened = Result<(Arc<Service>, Vec<Tool>), String>;
 /// How to reach a server.
 pub struct Target {
     way: Way,
-    secrets: Arc<Secrets>,
+    pub secrets: Arc<Secrets>,
 }
 
 enum Way {
@@ -107,48 +115,99 @@ impl Target {
 
     /// `child` is filled as soon as there is one, so that it outlasts a session that fails to start.
     async fn start(&self, child: &mut Option<Child>, printed: Arc<Printed>) -> Result<(Service, Vec<Tool>), String> {
-        let service = match &self.way {
+        let preferred_versions = vec![ProtocolVersion::LATEST];
+        let greeted = match &self.way {
             Way::Stdio { program, args, env, folder } => {
-                let mut command = child::command(program, &self.secrets);
-                command.args(args).envs(env.iter().cloned()).current_dir(folder);
-                let spawned = Child::spawn(command).map_err(|why| format!("it did not start: {why}"))?;
-                let (stdin, stdout, stderr) = child.insert(spawned).streams();
-                tokio::spawn(async move { printed.collect(stderr).await });
-                greet(AsyncRwTransport::new_client(stdout, stdin).with_max_line_length(MAX_MESSAGE_BYTES)).await?
+                let mut spawn = || {
+                    let mut command = child::command(program, &self.secrets);
+                    command.args(args).envs(env.iter().cloned()).current_dir(folder);
+                    let spawned = Child::spawn(command).map_err(|why| format!("it did not start: {why}"))?;
+                    Ok::<_, String>(stdio(child.insert(spawned), printed.clone()))
+                };
+                // Older servers die of `server/discover`, while the newest only refuse `initialize`.
+                match greet(spawn()?, ClientLifecycleMode::Initialize).await {
+                    Err(refusal) if matches!(*refusal, ClientInitializeError::JsonRpcError(_)) => {
+                        greet(spawn()?, ClientLifecycleMode::Discover { preferred_versions }).await.or(Err(refusal))
+                    }
+                    greeted => greeted,
+                }
             }
             Way::Http { url, headers } => {
-                let client =
-                    web::client(url.scheme() == "https").build().map_err(|why| web::root_cause(&why).to_string())?;
+                let client = web::client_of(url).redirect(within_origin(url.origin())).build();
                 let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
                     .custom_headers(headers.clone())
+                    .max_concurrent_requests(MAX_POSTS_AT_ONCE)
                     .max_sse_event_size(MAX_MESSAGE_BYTES)
                     .max_json_response_size(MAX_MESSAGE_BYTES);
-                greet(StreamableHttpClientTransport::with_client(client, config)).await?
+                let transport =
+                    StreamableHttpClientTransport::with_client(client.map_err(|why| web::explain(&why))?, config);
+                let legacy_version = Some(ProtocolVersion::LATEST_WITH_INITIALIZE);
+                greet(transport, ClientLifecycleMode::Auto { preferred_versions, legacy_version }).await
             }
         };
+        let service = greeted.map_err(|error| why_not_greeted(&error))?;
         let tools = service.list_all_tools_with_max_pages(MAX_PAGES).await;
         Ok((service, tools.map_err(|why| format!("it did not list its tools: {why}"))?.items))
     }
 }
 
-async fn greet(transport: impl Transport<RoleClient> + 'static) -> Result<Service, String> {
-    let client =
+/// rmcp passes over a line that it cannot read, and the call that the line answers would wait for good. So each line is
+/// made valid Unicode on its way.
+fn stdio(child: &mut Child, printed: Arc<Printed>) -> impl Transport<RoleClient> + use<> {
+    let ((stdin, stdout, stderr), (mended, mut mender)) = (child.streams(), tokio::io::duplex(PIPE_BYTES));
+    tokio::spawn(async move { printed.collect(stderr).await });
+    tokio::spawn(async move {
+        let mut stdout = BufReader::new(stdout);
+        loop {
+            let mut line = Vec::new();
+            (&mut stdout)
+                .take(MAX_MESSAGE_BYTES as u64)
+                .read_until(b'\n', &mut line)
+                .await
+                .ok()
+                .filter(|&it| it > 0)?;
+            let line = String::from_utf8_lossy(&line);
+            if mender.write_all(web::with_whole_characters(&line).as_bytes()).await.is_err() {
+                return None::<()>;
+            }
+        }
+    });
+    AsyncRwTransport::new_client(mended, stdin).with_max_line_length(MAX_MESSAGE_BYTES)
+}
+
+/// Servers on Starlette redirect `/mcp` to `/mcp/`. The headers hold secrets, so no other origin is visited.
+fn within_origin(origin: Origin) -> redirect::Policy {
+    redirect::Policy::custom(move |to| {
+        let keeps_request = matches!(to.status().as_u16(), 307 | 308) && to.url().origin() == origin;
+        if keeps_request && to.previous().len() <= MAX_REDIRECTS { to.follow() } else { to.stop() }
+    })
+}
+
+async fn greet(
+    transport: impl Transport<RoleClient> + 'static,
+    lifecycle: ClientLifecycleMode,
+) -> Result<Service, Box<ClientInitializeError>> {
+    let mut client =
         ClientConfig::new(ClientCapabilities::default(), Implementation::new("llmol", env!("CARGO_PKG_VERSION")));
-    let lifecycle = ClientLifecycleMode::Auto {
-        preferred_versions: vec![ProtocolVersion::LATEST],
-        legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
-    };
-    client.serve_with_lifecycle(transport, lifecycle).await.map_err(|error| match error {
-        ClientInitializeError::TransportError { error, .. } => explain(&error),
+    if matches!(lifecycle, ClientLifecycleMode::Initialize) {
+        client.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
+    }
+    client.serve_with_lifecycle(transport, lifecycle).await.map_err(Box::new)
+}
+
+fn why_not_greeted(error: &ClientInitializeError) -> String {
+    match error {
+        ClientInitializeError::TransportError { error, .. } => explain(error),
+        ClientInitializeError::LegacyFallbackFailed { fallback, .. } => why_not_greeted(fallback),
         ClientInitializeError::ConnectionClosed(_) => "it closed the connection".to_owned(),
         other => other.to_string(),
-    })
+    }
 }
 
 /// The error without the Rust types that rmcp names in it.
 pub fn explain(error: &DynamicTransportError) -> String {
     match error.error.downcast_ref() {
-        Some(StreamableHttpError::<reqwest::Error>::Client(why)) => web::root_cause(why).to_string(),
+        Some(StreamableHttpError::<reqwest::Error>::Client(why)) => web::explain(why),
         _ if error.error.is::<io::Error>() => "it closed the connection".to_owned(),
         _ => error.error.to_string(),
     }
@@ -231,5 +290,8 @@ async fn session(
             tokio::task::yield_now().await;
         }
     };
-    let _ = timeout(GOODBYE, goodbye).await;
+    if let (Err(_), Some(child)) = (timeout(GOODBYE, goodbye).await, &mut child) {
+        child.ask_to_end();
+        let _ = timeout(LAST_CHANCE, child.process.wait()).await;
+    }
 }

@@ -107,6 +107,15 @@ impl Mcp {
 
     fn failure(&self, error: ServiceError, call: &Call, connection: &Connection) -> Failure {
         let failed = |kind, why: String| Failure::new(kind, format!("{} failed: {why}", call.target()));
+        let answered = |status: u16, said: &str, retry_after_ms: Option<u64>| {
+            let failure = failed("HttpError", format!("the server answered {said}"))
+                .with_data(json!({"status": status, "retry_after_ms": retry_after_ms}));
+            if web::leaves_doubt(status) { call.interrupted(failure) } else { failure }
+        };
+        let too_large = || {
+            let why = format!("its answer is over {} MiB; ask for less", connection::MAX_MESSAGE_BYTES >> 20);
+            call.interrupted(failed("TooLarge", why))
+        };
         connection.note(&error);
         match error {
             ServiceError::McpError(ErrorData { code, message, data }) => {
@@ -119,10 +128,17 @@ impl Mcp {
             ServiceError::TransportSend(error) => match error.error.downcast_ref() {
                 Some(StreamableHttpError::<reqwest::Error>::HttpStatus(refusal)) => {
                     let retry_after_ms = refusal.retry_after.as_deref().and_then(web::retry_after_ms);
-                    let failure = failed("HttpError", format!("the server answered {}", refusal.status))
-                        .with_data(json!({"status": refusal.status, "retry_after_ms": retry_after_ms}));
-                    if matches!(refusal.status, 500 | 502 | 504) { call.interrupted(failure) } else { failure }
+                    answered(refusal.status, &refusal.status.to_string(), retry_after_ms)
                 }
+                // rmcp has a type only for 429 and 5xx, and spells the other statuses out.
+                Some(StreamableHttpError::UnexpectedServerResponse(text))
+                    if let Some(said) = text.strip_prefix("HTTP ")
+                        && let Some(Ok(status)) = said.get(..3).map(str::parse) =>
+                {
+                    answered(status, &crate::excerpt(&self.target.secrets.scrub(said)), None)
+                }
+                Some(StreamableHttpError::SessionExpired) => answered(404, "404: it has ended the session", None),
+                Some(StreamableHttpError::ResponseBodyTooLarge { .. }) => too_large(),
                 Some(StreamableHttpError::Client(why)) if why.is_connect() => {
                     call.mark_unsent();
                     failed("NetworkError", connection::explain(&error))
@@ -133,6 +149,7 @@ impl Mcp {
                 ),
                 _ => failed("NetworkError", connection::explain(&error)),
             },
+            ServiceError::ResponseTooLarge { .. } => too_large(),
             other => call.interrupted(failed("ToolError", other.to_string())),
         }
     }
