@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use crate::effects::arguments::first_arguments;
 use crate::effects::graph::{Graph, Node, Route};
+use crate::effects::secrets::secrets;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Description {
@@ -19,7 +20,7 @@ pub struct Description {
     pub effects: Vec<ReachedEffect>,
     /// The namespaces of the providers among them. A host narrows these to the names of its grants.
     pub grants: BTreeSet<String>,
-    /// The flags that give those grants. Only a host knows them.
+    /// The flags that give those grants, and the secrets. Only a host knows them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub flags: Vec<String>,
 }
@@ -36,6 +37,9 @@ pub struct ReachedEffect {
     /// What a provider's method gets first, such as a URL, with `${…}` for each part that is not known at load.
     #[serde(skip)]
     pub first_arguments: BTreeSet<String>,
+    /// The name of each secret that it may get, and the first argument that goes with it.
+    #[serde(skip)]
+    pub secrets: BTreeSet<(String, String)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -94,7 +98,7 @@ pub fn describe(analysis: &Analysis) -> Description {
 
     let defs = checked.defs.iter().map(|def| as_declared(checked, def)).collect();
     let mut description = Description { defs, effects: Vec::new(), grants: BTreeSet::new(), flags: Vec::new() };
-    let mut arguments = first_arguments(&graph);
+    let (mut arguments, mut secrets) = (first_arguments(&graph), secrets(&graph));
     for (effect, signature) in effects {
         let routes = graph.routes_to(|method| method == effect);
         for id in routes.defs() {
@@ -112,6 +116,7 @@ pub fn describe(analysis: &Analysis) -> Description {
                 via,
                 at,
                 first_arguments,
+                secrets: secrets.remove(&effect).unwrap_or_default(),
             });
             if let Callee::Foreign(_) = effect {
                 description.grants.insert(signature.namespace().to_owned());

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod cancel;
 pub mod describe;
 pub mod effects;
 pub mod execute;
@@ -9,3 +10,5 @@ pub mod holes;
 pub mod prove;
 pub mod strength;
 pub mod testing;
+
+pub use cancel::Cancel;

@@ -31,6 +31,18 @@ pub(crate) fn needs<'e>(registry: &Registry, effects: &'e [ReachedEffect]) -> Ve
     needs.into_values().collect()
 }
 
+/// The `--secret` for each that `http` is to send, with the host if the source shows it.
+pub(crate) fn secret_flags(registry: &Registry, effects: &[ReachedEffect]) -> BTreeSet<String> {
+    let requests = effects.iter().filter(|effect| namespace_of(&effect.target) == "http");
+    let flags = requests.flat_map(|ReachedEffect { target, secrets, .. }| {
+        secrets.iter().map(move |(name, url)| {
+            let host = registry.scope_of(target, url).map_or("HOST".to_owned(), shell_word);
+            format!("--secret {}@{host}", shell_word(name.clone()))
+        })
+    });
+    flags.collect()
+}
+
 /// The text comes from the program, and the flag is meant to be pasted into a shell.
 fn shell_word(text: String) -> String {
     let is_plain = text.chars().all(|c| c.is_alphanumeric() || "./:_-".contains(c));

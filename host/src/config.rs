@@ -48,6 +48,8 @@ pub struct Config {
     /// Where the file lies. The relative paths in it start here.
     #[serde(skip)]
     pub folder: PathBuf,
+    #[serde(skip)]
+    pub(crate) withheld: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -121,6 +123,12 @@ impl Config {
     pub fn secret(mut self, grant: &str) -> Result<Config, BadGrant> {
         self.secret.push(grant.parse()?);
         Ok(self)
+    }
+
+    /// Keeps an environment variable of the host's own, such as its password, from guests and MCP servers.
+    pub fn withhold(mut self, variable: &str) -> Config {
+        self.withheld.push(variable.to_owned());
+        self
     }
 
     /// Reads TOML. Its relative paths start in the working folder.

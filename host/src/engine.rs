@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use llmol_compiler::tree::Position;
 use llmol_compiler::{Analysis, Catalogue, Code, Contracts, Source};
+use llmol_contracts::Cancel;
 use llmol_contracts::describe::{Description, describe};
 use llmol_providers::{BadMock, Mocks, Provider, Signature, Unavailable};
 use llmol_vm::{Approvals, Limits, Listing, Tier};
@@ -34,6 +35,7 @@ pub(crate) struct Settings {
     pub approvals: Approvals,
     pub require_proof: bool,
     pub solver: Option<PathBuf>,
+    pub cancel: Cancel,
 }
 
 impl Builder {
@@ -159,6 +161,7 @@ impl Engine {
             approvals: Approvals::default(),
             require_proof: false,
             solver: None,
+            cancel: Cancel::default(),
         })
     }
 
@@ -189,6 +192,7 @@ impl Engine {
         let needs = admission::needs(&self.0.registry, &description.effects);
         let grants = needs.iter().map(|it| it.need.name.clone()).collect();
         description.flags = needs.into_iter().flat_map(|it| it.flags).collect();
+        description.flags.extend(admission::secret_flags(&self.0.registry, &description.effects));
         description.grants = grants;
         Ok(description)
     }

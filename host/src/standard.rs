@@ -115,6 +115,7 @@ fn secrets(config: &Config) -> Secrets {
     for grant in &config.secret {
         secrets.grant(grant.clone(), env::var(&grant.name).ok());
     }
+    config.withheld.iter().for_each(|name| secrets.conceal(name, None));
     #[cfg(feature = "llm")]
     config.llm.conceal_key(&mut secrets);
     #[cfg(feature = "mcp")]

@@ -1,7 +1,6 @@
 //! Tests of a program's defs: `@examples`, and properties made from types and `@pre`.
 
 pub use llmol_contracts::execute::Breach;
-
 pub use llmol_contracts::testing::{
     Counterexample, DefTests, Ending, ExampleResult, Options, Property, TestReport, Verdict,
 };
@@ -13,6 +12,11 @@ impl Engine {
     /// grants. Z3, if it is there, makes inputs where `@pre` is narrow.
     pub fn test(&self, source: impl Into<Source>, options: &Options) -> Result<TestReport, Report> {
         let analysis = self.analyse_valid(source.into())?;
-        Ok(llmol_contracts::testing::test(&analysis.checked, options, self.prover().ok().as_ref()))
+        Ok(llmol_contracts::testing::test(
+            &analysis.checked,
+            options,
+            self.prover().ok().as_ref(),
+            &self.settings().cancel,
+        ))
     }
 }

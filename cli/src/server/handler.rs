@@ -143,7 +143,7 @@ fn carry_out(tool: &tools::Tool, host: &Host, arguments: Arguments, link: Link) 
     if is_answer { CallToolResult::success(content) } else { CallToolResult::error(content) }
 }
 
-/// However the wait for a call ends, by cancellation, a lost client or the end of the server, its run ends too.
+/// However the wait for a call ends, by cancellation, a lost client or the end of the server, its work ends too.
 struct PulledOnDrop(Arc<Brake>);
 
 impl Drop for PulledOnDrop {

@@ -27,7 +27,7 @@ use crate::console::Console;
 use crate::problem::Fault;
 
 const PATH: &str = "/mcp";
-const TOKEN: &str = "LLMOL_SERVE_TOKEN";
+pub const TOKEN: &str = "LLMOL_SERVE_TOKEN";
 /// After a connection could not be accepted, as for want of descriptors.
 const PAUSE: Duration = Duration::from_millis(100);
 
@@ -45,11 +45,24 @@ pub struct ServeArgs {
     /// A name by which clients reach the server, besides its address and localhost
     #[arg(long, value_name = "HOST[:PORT]")]
     allowed_host: Vec<String>,
-    /// A web page that may call it, such as https://app.example.com:443
-    #[arg(long, value_name = "ORIGIN")]
+    /// A web page that may call it, such as https://app.example.com
+    #[arg(long, value_name = "ORIGIN", value_parser = origin)]
     allowed_origin: Vec<String>,
     #[command(flatten)]
     pub(super) server: ServerArgs,
+}
+
+/// With its port, since rmcp takes an origin without one to mean every port.
+fn origin(text: &str) -> Result<String, &'static str> {
+    const FORM: &str = "write an origin such as https://app.example.com or http://localhost:3000";
+    let (scheme, host) = text.trim_end_matches('/').split_once("://").filter(|it| !it.1.contains('/')).ok_or(FORM)?;
+    let has_port = host.contains(':') && !host.ends_with(']');
+    let port = match scheme {
+        "https" if !has_port => ":443",
+        "http" if !has_port => ":80",
+        _ => "",
+    };
+    Ok(format!("{scheme}://{host}{port}"))
 }
 
 struct Gate {

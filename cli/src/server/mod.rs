@@ -63,7 +63,7 @@ pub struct Host {
 
 impl Host {
     fn new(args: &ServerArgs) -> Result<Arc<Host>, Fault> {
-        let mut config = args.access.config()?;
+        let mut config = args.access.config()?.withhold(http::TOKEN);
         let LimitArgs { max_steps, max_memory, max_depth, timeout } = args.limits;
         (config.max_steps, config.max_memory) = (max_steps.or(config.max_steps), max_memory.or(config.max_memory));
         (config.max_depth, config.timeout) = (max_depth.or(config.max_depth), timeout.or(config.timeout));

@@ -1,10 +1,11 @@
 //! The tools that run a program, and what an agent may not decide about a job.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use indexmap::IndexMap;
 use llmol::job::{CallKind, Inspection, Job, JobError, Resume};
+use llmol::proving::Cancel;
 use llmol::{Event, Json, Observer, Outcome, RequestId, WaitReason};
 use tokio::sync::mpsc;
 
@@ -24,31 +25,26 @@ pub struct Link {
     pub brake: Arc<Brake>,
 }
 
-/// Ends a run, whether it is pulled before the run begins or after.
+/// Ends a call's proofs and its run, whether it is pulled before they begin or after.
 #[derive(Default)]
-pub struct Brake(Mutex<BrakeState>);
-
-#[derive(Default)]
-struct BrakeState {
-    is_pulled: bool,
-    stop: Option<Box<dyn FnOnce() + Send>>,
+pub struct Brake {
+    pub pulled: Cancel,
+    stop: Mutex<Option<Box<dyn FnOnce() + Send>>>,
 }
 
 impl Brake {
     pub fn pull(&self) {
-        self.change(|state| state.is_pulled = true);
+        self.pulled.set();
+        self.lock().take().into_iter().for_each(|stop| stop());
     }
 
     fn connect(&self, stop: impl FnOnce() + Send + 'static) {
-        self.change(|state| state.stop = Some(Box::new(stop)));
+        let mut connected = self.lock();
+        if self.pulled.is_set() { stop() } else { *connected = Some(Box::new(stop)) }
     }
 
-    fn change(&self, change: impl FnOnce(&mut BrakeState)) {
-        let state = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        change(state);
-        if let Some(stop) = state.stop.take_if(|_| state.is_pulled) {
-            stop();
-        }
+    fn lock(&self) -> MutexGuard<'_, Option<Box<dyn FnOnce() + Send>>> {
+        self.stop.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -64,7 +60,7 @@ impl Observer for &mut Call<'_> {
 
 pub fn run(call: &mut Call) -> Result<Exit, Fault> {
     let (source, input) = (call.source()?, call.input()?);
-    let program = match call.host.engine.load(source) {
+    let program = match call.engine().load(source) {
         Ok(program) => program,
         Err(report) => return Ok(status::reject(&report, &mut call.console)),
     };
@@ -98,7 +94,7 @@ pub fn resume(call: &mut Call) -> Result<Exit, Fault> {
     if !(how.answers.is_empty() && how.retry.is_empty()) {
         check_authority(&call.host.engine.inspect(&path).map_err(|error| job::fault(error, &path))?, &how)?;
     }
-    proceed(call.host.engine.resume(&path, how), &path, call)
+    proceed(call.engine().resume(&path, how), &path, call)
 }
 
 fn id(text: &str) -> Result<RequestId, Fault> {

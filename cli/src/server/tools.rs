@@ -1,7 +1,7 @@
 //! The tools. Each finds its arguments and hands them to the command of the same name.
 
 use llmol::holes::{HoleFile, Submission, Terms};
-use llmol::{Effect, Json, Source, proving, syntax, testing};
+use llmol::{Effect, Engine, Json, Source, proving, syntax, testing};
 use serde_json::json;
 
 use super::answer::Events;
@@ -153,7 +153,7 @@ pub static TOOLS: &[Tool] = &[
                 ["strict", "obligations", "weakness_check"].map(|flag| call.arguments.or_default(flag));
             let (strict, obligations, weakness_check) = (strict?, obligations?, weakness_check?);
             let options = proving::Options { strict, obligations, weakness_check, ..Default::default() };
-            Ok(verify::prove(&call.host.engine, call.source()?, options, &mut call.console)?.1)
+            Ok(verify::prove(&call.engine(), call.source()?, options, &mut call.console)?.1)
         },
     },
     Tool {
@@ -170,7 +170,7 @@ pub static TOOLS: &[Tool] = &[
         work: |call| {
             let (seed, input) = (call.arguments.or_default("seed")?, call.input()?);
             let options = testing::Options { seed, input, ..Default::default() };
-            test::report(&call.host.engine, call.source()?, &options, &mut call.console)
+            test::report(&call.engine(), call.source()?, &options, &mut call.console)
         },
     },
     Tool {
@@ -255,6 +255,11 @@ pub static TOOLS: &[Tool] = &[
 ];
 
 impl Call<'_> {
+    /// For work that may take long, and is to end with the call.
+    pub fn engine(&self) -> Engine {
+        self.host.engine.cancelled_by(self.link.brake.pulled.clone())
+    }
+
     pub fn source_if_given(&self) -> Result<Option<Source>, Fault> {
         match (self.arguments.get::<String>("source")?, self.arguments.get::<String>("file")?) {
             (Some(_), Some(_)) => Err(Fault::usage("Both `source` and `file` are given.", "Keep one of them.")),
@@ -276,7 +281,7 @@ impl Call<'_> {
     }
 
     fn hole_file(&self) -> Result<HoleFile, Fault> {
-        holes::open(&self.host.engine, &self.host.file(&self.arguments.or_default::<String>("file")?)?)
+        holes::open(&self.engine(), &self.host.file(&self.arguments.or_default::<String>("file")?)?)
     }
 }
 

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use foldhash::HashMap;
-use llmol_compiler::tree::{Arg, Args, BinaryOp, Callee, Checked, Expr, Literal};
+use llmol_compiler::tree::{Arg, Args, BinaryOp, Call, Callee, Checked, Expr, Literal};
 
 use super::graph::{Graph, Node, for_each_call_line};
 
-const UNKNOWN: &str = "${…}";
+pub(super) const UNKNOWN: &str = "${…}";
 
 /// The parts of one argument that are looked at. Constants can double a text at each step.
 const MAX_PARTS: usize = 32;
@@ -23,15 +23,18 @@ pub(crate) fn first_arguments(graph: &Graph) -> HashMap<Callee, BTreeSet<String>
             found.entry(method).or_default().insert(UNKNOWN.to_owned());
         }
         if let Callee::Foreign(_) = line.call.callee {
-            let written = if let Args::Written(args) = &line.call.args { &args[..] } else { &[] };
-            let text = match written.iter().find(|(position, _)| *position == 0) {
-                Some((_, Arg::Value(expr))) => known_start(graph.checked, expr),
-                _ => UNKNOWN.to_owned(),
-            };
-            found.entry(line.call.callee).or_default().insert(text);
+            found.entry(line.call.callee).or_default().insert(first_argument(graph.checked, &line.call));
         }
     });
     found
+}
+
+pub(super) fn first_argument(checked: &Checked, call: &Call) -> String {
+    let written = if let Args::Written(args) = &call.args { &args[..] } else { &[] };
+    match written.iter().find(|(position, _)| *position == 0) {
+        Some((_, Arg::Value(expr))) => known_start(checked, expr),
+        _ => UNKNOWN.to_owned(),
+    }
 }
 
 fn known_start(checked: &Checked, expr: &Expr) -> String {

@@ -7,6 +7,7 @@ mod declarations;
 mod expressions;
 pub(crate) mod graph;
 mod retries;
+pub(crate) mod secrets;
 
 use std::cell::OnceCell;
 

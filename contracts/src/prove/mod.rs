@@ -37,6 +37,7 @@ pub use unproven::drop_proved_checks;
 use value::Values;
 use verdict::{Draft, judge_by_runs, undermined};
 
+use crate::Cancel;
 use crate::testing::is_specified;
 
 /// A look-up in an array or object recurses once for each change that was made to it. Only what is used is committed.
@@ -47,8 +48,7 @@ const STACK_BYTES: usize = 1 << 30;
 pub struct NoSolver(pub String);
 
 impl NoSolver {
-    pub const FIX: &str =
-        "Install Z3 (`apt install z3` or `pip install z3-solver`), and put it on PATH or name it in LLMOL_Z3.";
+    pub const FIX: &str = "Install Z3 (`apt install z3`, `brew install z3` or `pip install z3-solver`), and put it on PATH or name it in LLMOL_Z3.";
 }
 
 impl std::fmt::Display for NoSolver {
@@ -82,6 +82,12 @@ impl Prover {
         Ok(Prover { pool, threads })
     }
 
+    /// Once that is set, it stops its solvers and proves nothing further.
+    pub fn cancelled_by(mut self, cancel: Cancel) -> Prover {
+        self.pool.cancel = cancel;
+        self
+    }
+
     /// Such as `4.8.12`.
     pub fn solver_version(&self) -> &str {
         &self.pool.version
@@ -113,6 +119,7 @@ impl Prover {
     pub fn verify(&self, checked: &Checked) -> Report {
         let graph = &CallGraph::new(checked);
         let draft = |id: DefId| match is_specified(&checked[id]) {
+            true if self.pool.cancel.is_set() => Draft::unproved(checked, id, Level::Asserted),
             true => self.about(checked, graph, id, |subject, session| match Proof::new(subject, session) {
                 Some(mut proof) => Draft::new(checked, graph, id, &mut proof),
                 None => Draft::too_large(checked, id),
@@ -128,7 +135,7 @@ impl Prover {
                 report.reason = Some(format!("It rests on `{}`, which is not verified.", drafts[cause].report.name));
                 report.level = Level::Asserted;
                 self.about(checked, graph, DefId(at as u32), |subject, session| {
-                    if let Some(mut proof) = Proof::new(subject, session) {
+                    if let Some(mut proof) = Proof::new(subject, session).filter(|_| !self.pool.cancel.is_set()) {
                         proof.refute();
                         judge_by_runs(&mut report, &mut proof.runs);
                     }

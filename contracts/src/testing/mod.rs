@@ -14,6 +14,7 @@ use rayon::prelude::*;
 pub use report::{Counterexample, DefTests, Ending, ExampleResult, Property, TestReport, Verdict};
 use subject::Subject;
 
+use crate::Cancel;
 use crate::prove::Prover;
 
 #[derive(Clone, Debug)]
@@ -32,10 +33,10 @@ impl Default for Options {
 }
 
 /// Tests every def of a program that has no errors, on all cores. `prover` makes inputs where `@pre` is narrow.
-pub fn test(checked: &Checked, options: &Options, prover: Option<&Prover>) -> TestReport {
-    let ids = (0..checked.defs.len() as u32).into_par_iter().map(DefId);
+pub fn test(checked: &Checked, options: &Options, prover: Option<&Prover>, cancel: &Cancel) -> TestReport {
+    let ids = (0..checked.defs.len() as u32).into_par_iter().map(DefId).filter(|_| !cancel.is_set());
     let defs: Vec<_> = ids.map(|id| test_def(checked, id, options, prover)).collect();
-    let passed = defs.iter().all(|def| def.status != Verdict::Failed);
+    let passed = !cancel.is_set() && defs.iter().all(|def| def.status != Verdict::Failed);
     TestReport { passed, seed: options.seed, solver: prover.is_some(), defs }
 }
 

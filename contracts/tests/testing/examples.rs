@@ -4,7 +4,7 @@ use crate::{checked, def, returns};
 
 fn verdicts(fields: &str, body: &str, examples: &[&str]) -> Vec<Verdict> {
     let fields = format!(r#"{fields}"@examples":[{}]"#, examples.join(","));
-    let report = test(&checked(&[def("f", "x", &fields, body)]), &Options::default(), None);
+    let report = test(&checked(&[def("f", "x", &fields, body)]), &Options::default(), None, &Default::default());
     report.defs[0].examples.iter().map(|example| example.status).collect()
 }
 

@@ -91,8 +91,13 @@ fn a_seed_fixes_the_cases_whatever_else_is_in_the_file() {
     let [f] = claim("xs: array<int>", "len(xs) != 2", "true");
     let alone = property(std::slice::from_ref(&f), 7);
     assert_eq!(
-        test(&checked(&[def("g", "s: string", "", ""), f.clone()]), &Options { seed: 7, ..Options::default() }, None)
-            .defs[1]
+        test(
+            &checked(&[def("g", "s: string", "", ""), f.clone()]),
+            &Options { seed: 7, ..Options::default() },
+            None,
+            &Default::default()
+        )
+        .defs[1]
             .property,
         alone
     );

@@ -214,6 +214,10 @@ impl HoleFile {
     fn judge(&self, sketch: &Sketch, hole: &str, submission: &Submission, require_proof: bool) -> Result<Judged> {
         let filled = sketch.fill(sketch.hole(hole)?, submission)?;
         let acceptance = filled.judge(&self.prover()?, require_proof)?;
+        // A judgement that was cut short may have missed a counterexample.
+        if self.engine.settings().cancel.is_set() {
+            return Err(Refusal::new(Reason::Unproved, "The patch was cancelled."));
+        }
         Ok(Judged { acceptance, text: filled.text().to_owned(), fill: filled.fill().clone() })
     }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use llmol_compiler::{Code, Contracts, Source};
 use llmol_providers::Call;
-use llmol_vm::{Json, Limits, Vm};
+use llmol_vm::{Json, Limits, Tier, Vm};
 use serde::{Deserialize, Serialize};
 
 use super::error::{JobError, Result};
@@ -15,13 +15,15 @@ use crate::world::{Reply, attempt};
 use crate::{Engine, Program, Report};
 
 /// A program and its modules as text. Once an engine has [admitted](Engine::admit_bundle) it, it also has that engine's
-/// limits and approval rules and the methods that it names, so that it compiles the same anywhere. It never holds a
+/// limits, tier and approval rules and the methods that it names, so that it compiles the same anywhere. It never holds a
 /// grant or a secret.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Bundle {
     header: Header,
     limits: Option<(Option<u64>, usize, u32)>,
     timeout: Option<Duration>,
+    #[serde(default)]
+    tier: Tier,
 }
 
 impl Engine {
@@ -46,7 +48,7 @@ impl Engine {
             mock: None,
             input: Json::null(),
         };
-        Ok(Bundle { header, limits: None, timeout: None })
+        Ok(Bundle { header, limits: None, timeout: None, tier: Tier::default() })
     }
 
     /// Checks it as [`Engine::load`] does, grants included. Whatever terms it came with give way to this engine's.
@@ -61,7 +63,7 @@ impl Engine {
         header.contracts = if settings.contracts == Contracts::None { "none" } else { "full" }.to_owned();
         header.approve = settings.approvals.0.clone();
         let Limits { steps, memory, depth } = settings.limits;
-        Ok(Bundle { header, limits: Some((steps, memory, depth)), timeout: settings.timeout })
+        Ok(Bundle { header, limits: Some((steps, memory, depth)), timeout: settings.timeout, tier: settings.tier })
     }
 
     /// Carries out one call as a run would: within this engine's grants, and with its secrets scrubbed from the answer.
@@ -100,6 +102,6 @@ impl Bundle {
 
     fn compile(&self) -> Result<Program> {
         let (steps, memory, depth) = self.limits.ok_or_else(|| JobError::Refused("it is not admitted".to_owned()))?;
-        self.header.load_for_replay(&Engine::builder().limits(Limits { steps, memory, depth }).build())
+        self.header.load_for_replay(&Engine::builder().limits(Limits { steps, memory, depth }).tier(self.tier).build())
     }
 }

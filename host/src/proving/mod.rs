@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 pub use artifact::{Artifact, BadArtifact, Replay};
 use llmol_compiler::tree::{DefId, Position};
 use llmol_compiler::{Analysis, Code, Contracts, Diagnostic, Severity};
+pub use llmol_contracts::Cancel;
 use llmol_contracts::prove::drop_proved_checks;
 pub use llmol_contracts::prove::{
     DefReport, Kind, Level, NoSolver, Obligation, OpenObligation, Prover, Report as Proofs, Status, StrongerContract,
@@ -54,9 +55,15 @@ pub struct Verification {
 }
 
 impl Engine {
+    /// The same engine, but that its proofs, tests and patches give up once `cancel` is set.
+    pub fn cancelled_by(&self, cancel: Cancel) -> Engine {
+        self.derive(|settings| settings.cancel = cancel)
+    }
+
     /// Starts the engine's [solver](crate::Builder::solver).
     pub fn prover(&self) -> Result<Prover, NoSolver> {
-        self.settings().solver.clone().map_or_else(Prover::find, Prover::at)
+        let prover = self.settings().solver.clone().map_or_else(Prover::find, Prover::at)?;
+        Ok(prover.cancelled_by(self.settings().cancel.clone()))
     }
 
     /// Proves or refutes what it can of every def of a valid program. The top level does not run and no provider is
@@ -67,7 +74,8 @@ impl Engine {
         let proofs = prover.verify(checked);
         let mut findings = shortfalls(&analysis, &proofs, options.strict);
         let (mut weak, mut cdp) = (BTreeMap::new(), BTreeMap::new());
-        for (def, id) in checked.defs.iter().zip(0..).filter(|_| options.weakness_check || options.cdp) {
+        let is_wanted = || (options.weakness_check || options.cdp) && !self.settings().cancel.is_set();
+        for (def, id) in checked.defs.iter().zip(0..).filter(|_| is_wanted()) {
             let Some(baseline) = Baseline::new(checked, DefId(id), &cases, prover) else { continue };
             cdp.extend(options.cdp.then(|| (def.name.to_string(), baseline.power())));
             if options.weakness_check

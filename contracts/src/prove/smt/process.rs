@@ -3,16 +3,21 @@
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
-use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::Sexp;
+use crate::Cancel;
 
 /// Echoed after each request, to mark the end of its reply.
 const END: &str = "end-of-reply";
 const MAX_MEGABYTES: u32 = 2048;
 const START_WAIT: Duration = Duration::from_secs(20);
+/// How often a wait looks whether it has been cancelled.
+const GLANCE: Duration = Duration::from_millis(50);
+/// Older ones have strings of bytes, and would prove what is false of other text.
+const OLDEST: [u32; 3] = [4, 8, 12];
 
 #[derive(Debug)]
 pub struct Process {
@@ -49,10 +54,16 @@ impl Process {
         Ok(process)
     }
 
-    /// Nothing if the solver died or took too long; the process is then of no more use.
-    pub fn ask(&self, request: String, wait: Duration) -> Option<Vec<Sexp>> {
+    /// Nothing if the solver died, took too long or was cancelled; the process is then of no more use.
+    pub fn ask(&self, request: String, wait: Duration, cancel: &Cancel) -> Option<Vec<Sexp>> {
         self.requests.send(request).ok()?;
-        Sexp::parse(&self.replies.recv_timeout(wait).ok()?)
+        let asked = Instant::now();
+        loop {
+            match self.replies.recv_timeout(GLANCE) {
+                Err(RecvTimeoutError::Timeout) if asked.elapsed() < wait && !cancel.is_set() => {}
+                reply => return Sexp::parse(&reply.ok()?),
+            }
+        }
     }
 }
 
@@ -70,18 +81,23 @@ pub struct Pool {
     program: PathBuf,
     idle: Mutex<Vec<Process>>,
     pub version: String,
+    pub cancel: Cancel,
 }
 
 impl Pool {
     pub fn open(program: PathBuf) -> io::Result<Pool> {
-        let process = Process::start(&program)?;
-        let reply = process.ask("(get-info :version)".to_owned(), START_WAIT).unwrap_or_default();
-        match reply.first().and_then(Sexp::call) {
-            Some((":version", [Sexp::Text(version)])) => {
-                Ok(Pool { program, idle: Mutex::new(vec![process]), version: version.clone() })
-            }
-            _ => Err(io::Error::other("it does not answer as Z3 does")),
+        let (process, cancel) = (Process::start(&program)?, Cancel::default());
+        let reply = process.ask("(get-info :version)".to_owned(), START_WAIT, &cancel).unwrap_or_default();
+        let Some((":version", [Sexp::Text(version)])) = reply.first().and_then(Sexp::call) else {
+            return Err(io::Error::other("it does not answer as Z3 does"));
+        };
+        if version.split(['.', ' ']).map_while(|part| part.parse::<u32>().ok()).lt(OLDEST) {
+            let [major, minor, patch] = OLDEST;
+            return Err(io::Error::other(format!(
+                "it is Z3 {version}, and proofs need {major}.{minor}.{patch} or later"
+            )));
         }
+        Ok(Pool { program, idle: Mutex::new(vec![process]), version: version.clone(), cancel })
     }
 
     pub fn take(&self) -> Option<Process> {

@@ -58,9 +58,13 @@ impl<'a> Session<'a> {
         Session { pool, t, process: None, declared: None, is_linear: false, started: Instant::now() }
     }
 
+    fn is_over(&self) -> bool {
+        self.started.elapsed() > SESSION_TIME || self.pool.cancel.is_set()
+    }
+
     fn ask(&mut self, request: String) -> Option<Vec<Sexp>> {
         let process = self.process.take().or_else(|| self.pool.take())?;
-        let reply = process.ask(request, QUERY_TIME);
+        let reply = process.ask(request, QUERY_TIME, &self.pool.cancel);
         self.process = reply.is_some().then_some(process);
         let reply = reply.filter(|reply| !reply.iter().any(|item| matches!(item.call(), Some(("error", _)))));
         self.declared = self.declared.filter(|_| reply.is_some());
@@ -82,7 +86,7 @@ impl<'a> Session<'a> {
         if claim == Term::FALSE {
             return Answer::Unsat;
         }
-        if self.started.elapsed() > SESSION_TIME {
+        if self.is_over() {
             return Answer::Unknown;
         }
         self.is_linear = strategy == Strategy::Linear;
@@ -122,7 +126,7 @@ impl<'a> Session<'a> {
 
     /// The definitions that solve a script of Horn clauses.
     pub fn solve_horn(&mut self, clauses: &str) -> Option<Vec<Sexp>> {
-        if self.started.elapsed() > SESSION_TIME {
+        if self.is_over() {
             return None;
         }
         self.declared = None;
