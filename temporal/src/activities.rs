@@ -10,9 +10,9 @@ use llmol::{Call, Engine, Failure, Severity};
 use temporalio_macros::activities;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
 
-use crate::wire::{self, Ending, Errand, Exact, MAX_PAYLOAD_BYTES, Objection, Receipt, Terms};
+use crate::wire::{self, Ending, Errand, Exact, MAX_PAYLOAD_BYTES, Receipt, Terms};
 
-const MAX_OBJECTIONS: usize = 100;
+const MAX_ERRORS: usize = 100;
 
 pub struct Activities {
     pub engine: Engine,
@@ -32,7 +32,7 @@ impl Activities {
         Ok(Exact(admitted.map(|bundle| Terms { bundle, lost_after }).map_err(|error| match error {
             JobError::Invalid(report) => {
                 let errors = report.diagnostics().iter().filter(|it| it.severity == Severity::Error);
-                Ending::Rejected(errors.take(MAX_OBJECTIONS).map(Objection::from).collect())
+                Ending::Rejected(errors.take(MAX_ERRORS).cloned().collect())
             }
             error => Failure::new("InvalidInput", format!("what was submitted is no program: {error}")).into(),
         })))

@@ -9,13 +9,16 @@ use temporalio_client::errors::{WorkflowGetResultError, WorkflowStartError, Work
 use temporalio_client::{WorkflowHandle, WorkflowStartOptions};
 use temporalio_common::error::IncomingError;
 use tokio::runtime::Runtime;
+use tokio::time::{Instant, sleep_until};
 
-use crate::wire::{self, Conclusion, Decisions, Ending, Events, Exact, MAX_PAYLOAD_BYTES, Start, Told};
+use crate::wire::{self, Conclusion, Decisions, Ending, Events, Exact, MAX_PAYLOAD_BYTES, Start, TRY_AGAIN, Told};
 use crate::workflow::ProgramRun;
 use crate::{Cluster, Error};
 
 /// Events are asked for by query, which adds nothing to the run's history.
 const POLL: Duration = Duration::from_millis(250);
+/// A run whose workers are silent for this long is reported, once.
+const SILENCE: Duration = Duration::from_secs(15);
 
 /// A connection to a cluster. Its methods block.
 pub struct Client {
@@ -29,6 +32,8 @@ pub enum Update {
     Event(Event),
     /// This many events came faster than they were fetched, and are gone.
     Missed(u64),
+    /// No worker answers. The run goes on once one does.
+    Unattended,
     /// Nothing more has happened so far.
     Lull,
 }
@@ -67,7 +72,14 @@ impl Client {
             return Err(Error::TooLarge(wire::too_large("the answers' JSON", bytes)));
         }
         let (is_empty, run) = (decisions.is_empty(), self.run(id));
-        match self.runtime.block_on(run.execute_update(ProgramRun::resume, Exact(decisions), Default::default())) {
+        let update = || run.execute_update(ProgramRun::resume, Exact(decisions.clone()), Default::default());
+        let answer = loop {
+            match self.runtime.block_on(update()) {
+                Err(WorkflowUpdateError::Failed(failure)) if failure.message == TRY_AGAIN => std::thread::sleep(POLL),
+                answer => break answer,
+            }
+        };
+        match answer {
             Ok(first_event) => Ok(first_event),
             // Following it will tell whether it has ended or never was.
             Err(WorkflowUpdateError::NotFound(_) | WorkflowUpdateError::Failed(_)) if is_empty => Ok(0),
@@ -80,17 +92,9 @@ impl Client {
     /// Reports the events from number `first_event` on, until the run ends or is suspended.
     pub fn follow(&self, id: &str, mut first_event: u64, mut report: impl FnMut(Update)) -> Result<Standing, Error> {
         let run = self.run(id);
-        let mut show = |Events { first, latest }, next: &mut u64| {
-            if first > *next {
-                report(Update::Missed(first - *next));
-            }
-            let (seen, end) = (next.saturating_sub(first) as usize, first + latest.len() as u64);
-            latest.into_iter().skip(seen).for_each(|Told(event)| report(Update::Event(event)));
-            report(Update::Lull);
-            *next = end.max(*next);
-        };
         self.runtime.block_on(async {
             let mut result = pin!(run.get_result(Default::default()));
+            let mut complain_at = Some(Instant::now() + SILENCE);
             loop {
                 let progress = async {
                     tokio::time::sleep(POLL).await;
@@ -100,14 +104,20 @@ impl Client {
                     biased;
                     result = &mut result => {
                         let Conclusion { ending, events } = conclusion(result)?;
-                        show(events, &mut first_event);
+                        show(events, &mut first_event, &mut report);
                         return Ok(Standing::Ended(ending));
                     }
                     progress = progress => progress,
+                    () = sleep_until(complain_at.unwrap_or_else(Instant::now)), if complain_at.is_some() => {
+                        complain_at = None;
+                        [Update::Unattended, Update::Lull].into_iter().for_each(&mut report);
+                        continue;
+                    }
                 };
                 // A query fails while no worker is there. Whatever else is wrong also ends the wait for the result.
                 let Ok(Exact(progress)) = progress else { continue };
-                show(progress.events, &mut first_event);
+                complain_at = Some(Instant::now() + SILENCE);
+                show(progress.events, &mut first_event, &mut report);
                 if progress.is_suspended {
                     return Ok(Standing::Suspended(progress.waiting));
                 }
@@ -118,6 +128,17 @@ impl Client {
     fn run(&self, id: &str) -> WorkflowHandle<temporalio_client::Client, ProgramRun> {
         self.temporal.get_workflow_handle(id)
     }
+}
+
+/// Reports those from number `next` on.
+fn show(Events { first, latest }: Events, next: &mut u64, report: &mut impl FnMut(Update)) {
+    if first > *next {
+        report(Update::Missed(first - *next));
+    }
+    let (seen, end) = (next.saturating_sub(first) as usize, first + latest.len() as u64);
+    latest.into_iter().skip(seen).for_each(|Told(event)| report(Update::Event(event)));
+    report(Update::Lull);
+    *next = end.max(*next);
 }
 
 fn conclusion(result: Result<Exact<Conclusion>, WorkflowGetResultError>) -> Result<Conclusion, Error> {

@@ -3,8 +3,11 @@
 use std::fmt::Display;
 
 use temporalio_client::envconfig::LoadClientConfigProfileOptions;
-use temporalio_client::{Client, ClientOptions, Connection, ConnectionOptions};
+use temporalio_client::{Client, ClientOptions, Connection, ConnectionOptions, TlsOptions};
 use temporalio_common::envconfig::load_client_config_profile;
+
+/// Those of Temporal's variables that let their holder into the cluster.
+pub const CREDENTIALS: [&str; 3] = ["TEMPORAL_API_KEY", "TEMPORAL_TLS_CLIENT_KEY_DATA", "TEMPORAL_CODEC_AUTH"];
 
 /// Where runs go. What is not given, TLS and API keys included, comes from Temporal's own `TEMPORAL_` variables and
 /// `temporal.toml`.
@@ -45,10 +48,18 @@ impl Cluster {
             load_client_config_profile(LoadClientConfigProfileOptions::default(), None).map_err(Error::cluster)?;
         profile.address = self.address.clone().or(profile.address);
         let namespace = self.namespace.clone().or(profile.namespace.take()).unwrap_or_else(|| "default".to_owned());
-        let options = ConnectionOptions::try_from(profile).map_err(Error::cluster)?;
+        let mut options = ConnectionOptions::try_from(profile).map_err(Error::cluster)?;
+        // The SDK encrypts only if scheme and settings both say so, and would otherwise send an API key in the clear.
+        if options.tls_options.is_some() || options.target.scheme() == "https" {
+            options.tls_options.get_or_insert_with(TlsOptions::default);
+            options.target.set_scheme("https").map_err(|()| Error::cluster("the address is no HOST:PORT"))?;
+        }
         let target = options.target.clone();
         let connection = Connection::connect(options).await;
-        let connection = connection.map_err(|why| Error::cluster(format_args!("cannot connect to {target}: {why}")))?;
+        let connection = connection.map_err(|why| {
+            let causes = std::iter::successors(Some(&why as &dyn std::error::Error), |why| why.source());
+            Error::cluster(format_args!("cannot connect to {target}: {}", causes.last().unwrap_or(&why)))
+        })?;
         Client::new(connection, ClientOptions::new(namespace).build()).map_err(Error::cluster)
     }
 }

@@ -31,8 +31,10 @@ const SLICE: u64 = 1_000_000;
 const MAX_EVENT_BYTES: usize = 256 << 10;
 const MAX_WAITS_LISTED: usize = 1000;
 
-/// A state that takes more memory than this would not deflate to a payload, and so is not even tried.
-const MAX_MEMORY_TO_SAVE: usize = 64 << 20;
+/// A history holds a saved state twice, as it arrives and as it leaves.
+pub const MAX_SAVED_BYTES: usize = 8 * MAX_PAYLOAD_BYTES;
+/// A state that takes more memory than this would hardly deflate to that within one task, and is not even tried.
+const MAX_MEMORY_TO_SAVE: usize = 128 << 20;
 
 pub struct Driver {
     /// Checking an answer changes nothing, and Temporal lends its validators only a shared reference.
@@ -94,7 +96,7 @@ impl Driver {
         })
     }
 
-    /// For a run with no call in flight. Gives the size instead if that is too much for a payload.
+    /// For a run with no call in flight. Gives the size instead if that is too much to carry over.
     pub fn save(&mut self) -> Result<String, usize> {
         let vm = self.vm.get_mut();
         if vm.memory() > MAX_MEMORY_TO_SAVE {
@@ -105,7 +107,7 @@ impl Driver {
         let mut deflater = DeflateEncoder::new(Vec::new(), Compression::fast());
         let deflated = deflater.write_all(&[line.text().as_bytes(), b"\n", &vm.snapshot()].concat());
         let saved = BASE64_STANDARD.encode(deflated.and_then(|()| deflater.finish()).expect("a Vec takes every write"));
-        if saved.len() > MAX_PAYLOAD_BYTES { Err(saved.len()) } else { Ok(saved) }
+        if saved.len() > MAX_SAVED_BYTES { Err(saved.len()) } else { Ok(saved) }
     }
 
     pub fn restore(saved: &str) -> Result<Driver, Box<dyn std::error::Error>> {
@@ -170,6 +172,14 @@ impl Driver {
     /// When the run has something to do by itself.
     pub fn next_due(&self) -> Option<Time> {
         self.ledger.timers.first().map(|&(due, _)| due).into_iter().chain(self.ledger.deadline).min()
+    }
+
+    pub fn warn(&mut self, message: String) {
+        self.ledger.tell(Event::Log { level: "warn".to_owned(), message, data: Json::null() });
+    }
+
+    pub fn has_errands(&self) -> bool {
+        !self.ledger.outgoing.is_empty()
     }
 
     /// Takes the oldest call that is to leave, if its arguments have at most `room` bytes.

@@ -9,12 +9,15 @@
 mod activities;
 mod client;
 mod cluster;
+mod course;
 mod driver;
+mod history;
+mod keeper;
 mod wire;
 mod worker;
 mod workflow;
 
 pub use client::{Client, Standing, Update};
-pub use cluster::{Cluster, Error};
-pub use wire::{Answer, Decisions, Ending, Objection};
+pub use cluster::{CREDENTIALS, Cluster, Error};
+pub use wire::{Answer, Decisions, Ending};
 pub use worker::serve;

@@ -52,6 +52,8 @@ pub enum Start {
     },
     /// By the workflow itself, to shed its history: its state, deflated, in base64.
     Continued(String),
+    /// Likewise, when the state is too large for that: the digests of its parts, each of which a keeper holds.
+    Parted(Vec<String>),
 }
 
 /// What a worker grants a program that it admits.
@@ -105,6 +107,9 @@ impl Decisions {
     }
 }
 
+/// Why the update is refused while a run collects its state.
+pub const TRY_AGAIN: &str = "the run is moving to a new history; try again in a moment";
+
 pub fn request_id(text: &str) -> Option<RequestId> {
     text.parse().ok().map(RequestId)
 }
@@ -147,7 +152,7 @@ pub enum Ending {
     Completed(Json),
     Failed(Failed),
     /// The worker did not admit the program, so nothing ran.
-    Rejected(Vec<Objection>),
+    Rejected(Vec<Diagnostic>),
 }
 
 impl From<Failure> for Ending {
@@ -161,23 +166,4 @@ impl From<Failure> for Ending {
 pub struct Conclusion {
     pub ending: Ending,
     pub events: Events,
-}
-
-/// An error that a worker found in a program: the fields of a [`Diagnostic`].
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Objection {
-    pub code: String,
-    pub message: String,
-    pub file: String,
-    pub line: u32,
-    pub column: u32,
-    pub pointer: String,
-    pub fix: String,
-}
-
-impl From<&Diagnostic> for Objection {
-    fn from(diagnostic: &Diagnostic) -> Objection {
-        let Diagnostic { code, message, file, line, column, pointer, fix, .. } = diagnostic.clone();
-        Objection { code: code.to_string(), message, file, line, column, pointer, fix }
-    }
 }

@@ -7,6 +7,7 @@ use temporalio_common::worker::WorkerDeploymentOptions;
 use temporalio_sdk::{Runtime, Worker, WorkerOptions};
 
 use crate::activities::Activities;
+use crate::keeper::Keeper;
 use crate::workflow::ProgramRun;
 use crate::{Cluster, Error};
 
@@ -28,6 +29,7 @@ pub fn serve(
             .max_heartbeat_throttle_interval(lost_after / 4)
             .register_activities(Activities { engine, lost_after })
             .register_workflow::<ProgramRun>()
+            .and_then(|options| options.register_workflow::<Keeper>())
             .map_err(Error::cluster)?;
         let mut worker = Worker::new(&runtime, cluster.connect().await?, options.build()).map_err(Error::cluster)?;
         let (shut_down, tokio) = (worker.shutdown_handle(), tokio::runtime::Handle::current());

@@ -2,9 +2,9 @@
 
 use std::time::SystemTime;
 
-use llmol::{Code, Json, Observer, Outcome, Source};
-use llmol_temporal::{Answer, Client, Cluster, Decisions, Ending, Error, Objection, Standing, Update};
-use serde_json::json;
+use llmol::{Config, Diagnostic, Event, Json, Observer, Outcome, Source};
+use llmol_temporal::{Answer, Client, Cluster, Decisions, Ending, Error, Standing, Update};
+use serde_json::{Value, json};
 
 use super::{ClusterArgs, SubmitArgs, WorkerArgs};
 use crate::commands::events::EventPrinter;
@@ -12,7 +12,7 @@ use crate::commands::events::EventPrinter;
 use crate::commands::run;
 use crate::commands::status::{self, JobFacts, Status};
 use crate::console::Console;
-use crate::problem::{Exit, Fault, Place, Problem};
+use crate::problem::{Exit, Fault, Problem};
 use crate::signals::{catch_signals, suspend_on};
 use crate::{access, files};
 
@@ -23,10 +23,11 @@ impl From<&ClusterArgs> for Cluster {
 }
 
 pub fn worker(
-    WorkerArgs { cluster, lost_after, access, limits }: WorkerArgs,
+    WorkerArgs { cluster, lost_after, tier, access, limits }: WorkerArgs,
     console: &mut Console,
 ) -> Result<Exit, Fault> {
-    let engine = run::limited_engine(&access.config()?, &limits)?.build();
+    let config = llmol_temporal::CREDENTIALS.into_iter().fold(access.config()?, Config::withhold);
+    let engine = run::limited_engine(&config, &limits)?.tier(tier.into()).build();
     let mut caught = Ok(());
     let connected = |shut_down| {
         caught = catch_signals().map(|signals| suspend_on(signals, shut_down));
@@ -76,37 +77,41 @@ pub fn submit(args: SubmitArgs, console: &mut Console) -> Result<Exit, Fault> {
         Standing::Suspended(waits) => Outcome::Suspended(waits),
         Standing::Ended(Ending::Completed(value)) => Outcome::Completed(value),
         Standing::Ended(Ending::Failed(failed)) => Outcome::Failed(failed),
-        Standing::Ended(Ending::Rejected(objections)) => return Ok(reject(objections, &source, console)),
+        Standing::Ended(Ending::Rejected(errors)) => return Ok(reject(&errors, &source, console)),
     };
     Ok(status::conclude_with(&outcome, [&source], &JobFacts::of_workflow(&id), console))
 }
 
 fn follow(client: &Client, id: &str, first_event: u64, console: &mut Console) -> Result<Standing, Error> {
     let mut printer = EventPrinter::new(console);
+    let warning = |message: String, data: Value| Event::Log { level: "warn".to_owned(), message, data: data.into() };
     client.follow(id, first_event, |update| match update {
         Update::Event(event) => printer.event(event),
-        Update::Missed(count) => printer.event(llmol::Event::Log {
-            level: "warn".to_owned(),
-            message: format!("{count} events came faster than they could be fetched, and are not shown"),
-            data: json!({ "missed": count }).into(),
-        }),
+        Update::Missed(count) => printer.event(warning(
+            format!("{count} events came faster than they could be fetched, and are not shown"),
+            json!({ "missed": count }),
+        )),
+        Update::Unattended => printer.event(warning(
+            "no worker answers; the run waits until an `llmol worker` serves its queue and namespace".to_owned(),
+            Value::Null,
+        )),
         Update::Lull => printer.flush(),
     })
 }
 
-fn reject(objections: Vec<Objection>, source: &Source, console: &mut Console) -> Exit {
-    let (errors, is_denied) = (objections.len(), objections.iter().any(|it| it.code == Code::MissingGrant.name()));
-    for Objection { code, message, file, line, column, pointer, fix } in objections {
-        let fix = if is_denied { format!("{fix} Grants are flags of `llmol worker`.") } else { fix };
-        console.problem(
-            &Problem { place: Some(Place { file, line, column, pointer }), ..Problem::new(&code, message, fix) },
-            [source],
-        );
+fn reject(errors: &[Diagnostic], source: &Source, console: &mut Console) -> Exit {
+    let exit = Exit::for_diagnostics(errors);
+    for mut problem in errors.iter().map(Problem::from) {
+        if exit == Exit::Denied {
+            problem.fix += " Grants are flags of `llmol worker`.";
+        }
+        console.problem(&problem, [source]);
     }
     if !console.is_text() {
-        console.json(&if is_denied { Status::Denied { errors } } else { Status::Invalid { errors } });
+        let errors = errors.len();
+        console.json(&if exit == Exit::Denied { Status::Denied { errors } } else { Status::Invalid { errors } });
     }
-    if is_denied { Exit::Denied } else { Exit::Invalid }
+    exit
 }
 
 fn fault(error: Error, id: &str) -> Fault {

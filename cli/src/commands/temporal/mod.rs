@@ -17,7 +17,7 @@ pub use {lacking as submit, lacking as worker};
 
 use super::job;
 use crate::access::AccessArgs;
-use crate::args::LimitArgs;
+use crate::args::{LimitArgs, Tier};
 #[cfg(not(feature = "temporal"))]
 use crate::{console::Console, problem::Exit, problem::Fault};
 
@@ -41,6 +41,9 @@ pub struct WorkerArgs {
     /// A worker that is silent for this long counts as lost, and a write that it was making is in doubt
     #[arg(long, value_name = "DURATION", value_parser = lost_after, default_value = "10s")]
     lost_after: Duration,
+    /// What to compile to machine code, in the runs that this worker admits
+    #[arg(long, value_enum, default_value = "auto")]
+    tier: Tier,
     #[command(flatten)]
     access: AccessArgs,
     #[command(flatten)]
