@@ -13,6 +13,7 @@ mod running;
 mod server;
 mod sources;
 mod testing;
+mod tls;
 
 use std::io::Write;
 use std::path::Path;
@@ -23,6 +24,8 @@ use serde_json::Value;
 const HELLO: &str = r#"{"op":"call","target":"core.print","args":{"value":"hello"}}
 {"op":"return","value":42}
 "#;
+
+const STUCK_Z3: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/stuck_z3.sh");
 
 struct Ran {
     exit: i32,

@@ -64,6 +64,14 @@ fn without_a_solver_nothing_is_proved() {
 }
 
 #[test]
+fn a_solver_whose_strings_are_bytes_is_refused() {
+    let old = command(&["verify", "-"]).env("LLMOL_Z3", crate::STUCK_Z3).env("Z3_VERSION", "4.8.10").spawn();
+    let ran = finish(old.unwrap(), RIGHT);
+    assert_eq!(ran.verdict(), (3, "NoSolver".into()));
+    assert!(ran.stderr.contains("need 4.8.12 or later") && ran.stderr.contains("pip install"), "{}", ran.stderr);
+}
+
+#[test]
 fn unproven_keeps_the_checks_that_are_not_proved() {
     let is_checked = |text: &str| llmol(&["disasm", "-", "--contracts", "unproven"], text).stdout.contains("@post");
     assert_eq!([is_checked(RIGHT), is_checked(&wrong())], [false, true]);

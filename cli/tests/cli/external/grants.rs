@@ -28,6 +28,25 @@ fn a_missing_grant_stops_the_load_and_spells_its_flag() {
 }
 
 #[test]
+fn describe_spells_the_secrets_that_a_run_can_send() {
+    let get = |url, headers| call("http.get", json!({"url": url, "headers": headers}));
+    let def = |name, body| json!({"op": "def", "name": name, "@hint": {"intent": "Fetch."}, "body": body});
+    let bench = Bench::ungranted("http");
+    let program = bench.program(&[
+        json!({"op": "let", "name": "auth", "value": {"Authorization": {"secret": "SHOP", "prefix": "Bearer "}}}),
+        json!({"op": "let", "name": "later", "mut": true, "value": {"X-Key": {"secret": "LOOSE"}}}),
+        def("unused", [get("https://c.example", json!({"X-Key": {"secret": "NEVER"}}))]),
+        get("https://a.example/${input}", json!("$auth")),
+        get("https://b.example", json!({"X-Key": {"secret": "BANK"}})),
+        get("https://b.example", json!("$later")),
+        json!({"op": "return", "value": {"secret": "data", "id": 1}}),
+    ]);
+    let flags = finish(bench.command(&["describe", "-"]).spawn().unwrap(), program).last()["flags"].take();
+    let secrets = ["--secret BANK@b.example", "--secret LOOSE@HOST", "--secret SHOP@a.example"];
+    assert_eq!(flags.as_array().unwrap()[2..], secrets);
+}
+
+#[test]
 fn a_config_counts_only_when_named_and_its_paths_start_beside_it() {
     let read = r#"{"op":"use","provider":"fs"} {"op":"call","target":"fs.read","args":{"path":"site/data/a.txt"}}"#;
     let folder = folder_with(&[

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::site::{Request, Site, response, silence};
 use super::{BIG, Bench, call, with};
+use crate::tls::Front;
 use crate::{Ran, finish};
 
 const JSON: &str = "content-type: application/json";
@@ -107,6 +108,59 @@ fn a_body_is_decoded_and_its_ints_are_exact() {
 }
 
 #[test]
+fn what_browsers_take_is_taken() {
+    let site = Site::answering(|request| match request.target() {
+        "/half" => response(200, &[JSON], r#"["a\ud83d","\uDE00\ud83d\ude00","\\ud83d"]"#),
+        "/coding" => response(200, &["content-encoding: UTF-8"], "plain"),
+        "/brotli" => response(200, &["content-encoding: br"], "x"),
+        "/folded" => response(200, &["x-long: a", " b"], ""),
+        "/cookies" => response(200, &["set-cookie: a=1"; 200], "many"),
+        _ => response(200, &[&format!("x-coding: {}", request.header("accept-encoding").unwrap())], ""),
+    });
+    let (calls, wanted): (Vec<_>, Vec<_>) = [
+        (site.get("/half"), r#"["a�","�😀","\\ud83d"]"#),
+        (site.get("/coding"), r#""body":"plain""#),
+        (site.get("/brotli"), "not gzip or deflate"),
+        (site.get("/folded"), r#""x-long":"a b""#),
+        (site.get("/cookies"), r#""body":"many""#),
+        (site.call("head", "/", json!({})), r#""x-coding":"identity""#),
+        (site.call("get", "/", json!({"headers": {"Range": "bytes=5-"}})), r#""x-coding":"identity""#),
+    ]
+    .into_iter()
+    .unzip();
+    for ((found, _), wanted) in site.granted().outcomes(&calls).iter().zip(wanted) {
+        assert!(found.contains(wanted), "{found} lacks {wanted}");
+    }
+}
+
+#[test]
+fn a_connection_that_was_closed_between_runs_is_not_used() {
+    let site = Site::answering(empty);
+    let bench = site.granted().env("LLMOL_MCP_ALLOW_RUN", "1");
+    let mut server = crate::server::Server::of(bench.command(&["mcp"]));
+    for _ in 0..3 {
+        let result = server.call("run", json!({"source": bench.program(&[site.post("/pay")])}));
+        assert_eq!(result["status"], "completed");
+        site.hang_up();
+    }
+    assert_eq!(site.requests().len(), 3);
+}
+
+#[test]
+fn https_trusts_only_a_known_authority_for_the_right_name() {
+    let site = Site::answering(empty);
+    let front = Front::of(&site.host, false);
+    let bench = || Bench::ungranted("http").flags(&["--allow", "http=127.0.0.1,localhost"]);
+    let post = |host: &str| call("http.post", json!({"url": format!("https://{host}/")}));
+    bench().expect([(post(&front.host), "NetworkError: SSL_CERT_FILE")]);
+    bench().env("SSL_CERT_FILE", front.file("authority.pem")).expect([
+        (post(&front.host), EMPTY),
+        (post(&front.host.replace("127.0.0.1", "localhost")), "NetworkError: not valid for name"),
+    ]);
+    assert_eq!(site.requests().len(), 1);
+}
+
+#[test]
 fn whatever_a_server_does_wrong_is_a_typed_failure() {
     let site = Site::answering(|request| match request.target() {
         "/missing" => response(404, &[JSON, "X-Why: a", "X-Why: b"], r#"{"error":"no such order"}"#),
@@ -148,10 +202,12 @@ fn a_write_that_may_have_happened_is_sent_once() {
         (retried(site.post("/502")), "InDoubt: "),
         (retried(site.post("/redirected")), "InDoubt: "),
         (retried(site.post("/400")), "HttpError: 400"),
+        (retried(site.post("/524")), "InDoubt: 524"),
+        (retried(site.post("/501")), "HttpError: 501"),
     ]);
     let causes = Vec::from_iter(errors[..3].iter().map(|error| &error["Data"]["Kind"]));
     assert_eq!(causes, ["Timeout", "NetworkError", "HttpError"]);
-    assert_eq!(site.targets(), ["/silent", "/dropped", "/502", "/redirected", "/404", "/400"]);
+    assert_eq!(site.targets(), ["/silent", "/dropped", "/502", "/redirected", "/404", "/400", "/524", "/501"]);
 }
 
 #[test]

@@ -6,6 +6,7 @@ use std::net::TcpListener;
 use serde_json::{Value, json};
 
 use super::model::{Model, calling, completion, message, saying};
+use super::site::{Request, Site, response};
 use super::{BIG, Bench, call, with};
 use crate::{Ran, finish};
 
@@ -57,6 +58,10 @@ fn each_way_that_an_openai_reply_can_go() {
         (completion(json!({"content": null}), "length"), "Truncated: ran out"),
         (completion(json!({"content": null, "refusal": "I cannot"}), "stop"), "LlmError: it refused: I cannot"),
         (completion(json!({"content": "a"}), "content_filter"), "LlmError: content_filter"),
+        (completion(json!({"content": "ha"}), "insufficient_system_resource"), "LlmError: insufficient_system"),
+        (completion(json!({"content": "a"}), "eos"), r#""a""#),
+        (saying("hm\n</think>\n\nyes"), r#""yes""#),
+        (saying("End it with </think>."), r#""End it with </think>.""#),
         (json!({"error": "no such model"}), "LlmError: no such model"),
         (json!({"choices": [{"message": {"content": "a"}, "error": {"message": "cut"}}]}), "LlmError: cut"),
         (json!({"choices": [{"message": {"content": "a"}}], "error": null}), r#""a""#),
@@ -90,6 +95,7 @@ fn each_way_that_an_anthropic_reply_can_go() {
             json!({"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}),
             "LlmError: Overloaded",
         ),
+        (message(json!([{"type": "text", "text": "{"}]), "schema_enforcement_failed"), "LlmError: schema_enforcement"),
         (saying("a"), "LlmError: as the Anthropic API does"),
     ];
     let model = Model::replying(cases.clone().map(|(reply, _)| reply));
@@ -134,7 +140,7 @@ fn a_shape_may_recur() {
 
 #[test]
 fn a_refusal_for_now_is_retried_and_one_for_good_is_not() {
-    let mut statuses = [429, 503, 200, 400].into_iter();
+    let mut statuses = [429, 529, 200, 400].into_iter();
     let model = Model::answering(move |_| match statuses.next().unwrap() {
         200 => (200, saying("ok").to_string()),
         status => (status, "which model?".to_owned()),
@@ -146,6 +152,36 @@ fn a_refusal_for_now_is_retried_and_one_for_good_is_not() {
         (again(), "LlmError: or set LLMOL_LLM_MODEL"),
     ]);
     assert_eq!((&errors[0]["Data"]["retry_after_ms"], model.requests().len()), (&json!(1000), 4));
+}
+
+#[test]
+fn an_azure_deployment_gets_its_key_and_names_its_wait() {
+    let site = Site::answering(|_| response(429, &["retry-after: 1", "retry-after-ms: 250"], ""));
+    let endpoint = format!("{}/openai/deployments/d?api-version=1", site.url);
+    let bench = Bench::new("llm").env("LLMOL_LLM_ENDPOINT", endpoint).env("LLMOL_LLM_API_KEY", "hunter-22");
+    assert_eq!(bench.expect([(prompt(json!({})), "LlmError: 429")])[0]["Data"]["retry_after_ms"], 250);
+    assert_eq!(site.requests()[0].header("api-key"), Some("hunter-22"));
+}
+
+#[test]
+fn only_an_https_endpoint_is_reached_through_a_proxy() {
+    let (proxy, model) = (Site::answering(|_| response(403, &[], "")), Model::replying([saying("ok")]));
+    let proxied = || model.as_openai().env("ALL_PROXY", &proxy.url).env("HTTPS_PROXY", &proxy.url).env("NO_PROXY", "");
+    proxied().expect([(prompt(json!({})), r#""ok""#)]);
+    let bench = proxied().env("LLMOL_LLM_ENDPOINT", model.url.replace("http", "https"));
+    bench.expect([(prompt(json!({})), "NetworkError: tunnel")]);
+    assert_eq!(Vec::from_iter(proxy.requests().iter().map(Request::method)), ["CONNECT"]);
+}
+
+#[test]
+fn a_tool_call_goes_back_with_the_id_of_its_result() {
+    let sloppy = json!({"id": "", "function": {"name": "core_abs", "arguments": {"x": 1}}, "signature": "s"});
+    let model = Model::replying([completion(json!({"tool_calls": [sloppy, sloppy]}), "stop")]);
+    let turn = model.as_openai().outcomes(&[chat(json!({"tools": ["core.abs"]}))]).remove(0).0;
+    let turn: Value = serde_json::from_str(&turn).unwrap();
+    let function = json!({"name": "core_abs", "arguments": r#"{"x":1}"#});
+    let mended = json!({"id": "call_1", "type": "function", "function": function, "signature": "s"});
+    assert_eq!((&turn["tool_calls"][1]["id"], &turn["message"]["tool_calls"][1]), (&mended["id"], &mended));
 }
 
 #[test]
@@ -284,7 +320,7 @@ fn the_agent_sample_on_anthropic() {
 fn a_history_in_openais_form_suits_anthropic_too() {
     let model = Model::replying([message(json!([]), "end_turn")]);
     let asked = calling(&[("core_abs", r#"{"x":-1}"#)])["choices"][0]["message"].clone();
-    let messages = json!([{"role": "system", "content": "Be brief."}, asked, {"role": "tool", "tool_call_id": "c0", "content": 1}]);
+    let messages = json!([{"role": "system", "content": "Be brief."}, {"role": "assistant", "content": []}, asked, {"role": "tool", "tool_call_id": "c0", "content": 1}]);
     let turn = r#"{"text":"","tool_calls":[],"message":{"role":"assistant","content":[]},"usage":{"input_tokens":25,"output_tokens":7}}"#;
     model.as_anthropic().expect([(chat(json!({"messages": messages})), turn)]);
     let wanted = json!([

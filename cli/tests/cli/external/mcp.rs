@@ -7,6 +7,7 @@ use std::process::{Child, Command, Stdio};
 use serde_json::{Value, json};
 
 use super::model::Model;
+use super::site::{Site, response};
 use super::{Bench, call, eventually, expect_gone, with};
 use crate::finish;
 
@@ -119,7 +120,9 @@ fn paged_tools_exact_ints_and_secrets_in_both_protocols() {
             (call("odd_one.big", none()), "ParseError: may have lost digits"),
             (call("odd_one.refuse", none()), "ToolError: not today"),
             (call("odd_one.environment", none()), r#"["[secret]",null,"test"]"#),
+            (call("odd_one.cut_short", none()), r#""a�""#),
         ]);
+        assert!(bench.path("saved").exists());
         expect_gone(&bench.path("ids"));
     }
 }
@@ -168,4 +171,31 @@ fn a_secret_header_is_sent_and_never_shown() {
     let bench = Bench::new("s").env("TOKEN", "hunter-22").config(&format!("[mcp.s]\nurl = '{}'\n{header}", server.url));
     bench.expect_refusal(&[], 4, "UnknownProvider", "Bearer [secret]");
     assert!(server.requests()[0].head.contains("Bearer hunter-22"));
+}
+
+#[test]
+fn over_http_a_redirect_is_followed_and_a_refusal_is_not_in_doubt() {
+    let site = Site::answering(|request| {
+        let message: Value = serde_json::from_str(&request.body).unwrap_or_default();
+        let reply = |result| json!({"jsonrpc": "2.0", "id": message["id"], "result": result}).to_string();
+        let give = |result| response(200, &["content-type: application/json"], reply(result));
+        match message["method"].as_str().unwrap_or_default() {
+            _ if request.target() == "/mcp" => response(307, &["location: /mcp/"], ""),
+            "initialize" => {
+                let info = json!({"name": "s", "version": "1"});
+                give(json!({"protocolVersion": "2025-03-26", "capabilities": {"tools": {}}, "serverInfo": info}))
+            }
+            "notifications/initialized" => response(202, &[], ""),
+            "tools/list" => give(json!({"tools": [{"name": "pay", "inputSchema": {"properties": {"status": {}}}}]})),
+            _ => response(message["params"]["arguments"]["status"].as_u64().unwrap_or(400) as u16, &[], "no"),
+        }
+    });
+    let pay = |status| call("s.pay", json!({"status": status}));
+    let errors = Bench::new("s").config(&format!("mcp.s.url = '{}/mcp'", site.url)).expect([
+        (pay(413), "HttpError: 413"),
+        (pay(401), "HttpError: 401"),
+        (pay(503), "HttpError: 503"),
+        (pay(524), "InDoubt: 524"),
+    ]);
+    assert_eq!(errors[0]["Data"]["status"], 413);
 }

@@ -130,14 +130,14 @@ fn with(mut object: Value, more: Value) -> Value {
 
 /// Waits for what is bound to happen soon, however busy the machine.
 #[track_caller]
-fn eventually<T>(mut happened: impl FnMut() -> Option<T>) -> T {
+pub fn eventually<T>(mut happened: impl FnMut() -> Option<T>) -> T {
     let found = (0..3000).find_map(|_| happened().ok_or_else(|| sleep(Duration::from_millis(20))).ok());
     found.expect("it did not happen within a minute")
 }
 
 /// `file` lists process ids. One that has ended, but that nobody has collected, counts as gone.
 #[track_caller]
-fn expect_gone(file: &Path) {
+pub fn expect_gone(file: &Path) {
     let ids = fs::read_to_string(file).unwrap();
     assert!(!ids.trim().is_empty());
     for id in ids.split_whitespace() {

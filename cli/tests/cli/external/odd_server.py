@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import sys
 import time
 from pathlib import Path
@@ -25,6 +26,7 @@ TOOLS: list[dict[str, Any]] = [
     {"name": "cancelled"},
     {"name": "refuse"},
     {"name": "environment"},
+    {"name": "cut_short"},
 ]
 cancelled: list[object] = []
 
@@ -42,6 +44,7 @@ def call_tool(name: str, arguments: object) -> dict[str, Any] | None:
         "echo_args": text("42"),
         "big.with_text": {**text(json.dumps(big)), "structuredContent": big},
         "big": {"content": [], "structuredContent": big},
+        "cut_short": text("a\ud83d"),
         "cancelled": text(json.dumps([len(cancelled)])),
         "environment": text(json.dumps([os.environ.get(name) for name in ["OWN", "LLMOL_LLM_API_KEY", "MODE"]])),
     }.get(name)
@@ -50,7 +53,9 @@ def call_tool(name: str, arguments: object) -> dict[str, Any] | None:
 def answer(method: str, params: dict[str, Any], version: str) -> dict[str, Any] | None:
     capabilities: dict[str, object] = {"tools": {}}
     result: dict[str, Any] | None
-    if method == "server/discover" and version >= "2026":
+    if method == "server/discover":
+        if version < "2026":
+            sys.exit("an unknown method")
         result = {"supportedVersions": [version], "capabilities": capabilities}
     elif method == "initialize" and version < "2026":
         info = {"name": "odd", "version": "1"}
@@ -77,7 +82,8 @@ def main() -> None:
             cancelled.append(message["params"]["requestId"])
         elif "id" in message and (reply := answer(message["method"], message.get("params", {}), sys.argv[1])):
             print(json.dumps({"jsonrpc": "2.0", "id": message["id"], **reply}), flush=True)
-    # Only a kill ends it.
+    # Only a signal ends it.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(Path("saved").touch()))
     time.sleep(600)
 
 

@@ -136,10 +136,8 @@ fn the_load_says_what_is_missing() {
         "MissingGrant",
         "`--allow python`. Its code runs with your full",
     );
-    Bench::new("python").env("LLMOL_PYTHON", "no-such").expect_refusal(
-        &[eval("1")],
-        4,
-        "UnknownProvider",
-        "apt install",
-    );
+    for unusable in ["no-such", "false"] {
+        let bench = Bench::new("python").env("LLMOL_PYTHON", unusable);
+        bench.expect_refusal(&[eval("1")], 4, "UnknownProvider", "apt install");
+    }
 }

@@ -1,8 +1,8 @@
 //! A loopback HTTP server that answers with the bytes that a test gives it.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
-use std::sync::{Arc, Mutex};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::{Arc, Mutex, Weak};
 use std::thread;
 
 pub struct Site {
@@ -10,6 +10,7 @@ pub struct Site {
     pub host: String,
     pub url: String,
     seen: Arc<Mutex<Vec<Request>>>,
+    connections: Arc<Mutex<Vec<Weak<TcpStream>>>>,
 }
 
 #[derive(Clone)]
@@ -55,15 +56,22 @@ impl Site {
     pub fn answering(answer: impl Fn(&Request) -> Vec<u8> + Send + Sync + 'static) -> Site {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let host = listener.local_addr().unwrap().to_string();
-        let site = Site { url: format!("http://{host}"), host, seen: Arc::default() };
-        let shared = Arc::new((answer, site.seen.clone()));
+        let site = Site { url: format!("http://{host}"), host, seen: Arc::default(), connections: Arc::default() };
+        let (shared, connections) = (Arc::new((answer, site.seen.clone())), site.connections.clone());
         thread::spawn(move || {
-            for stream in listener.incoming().flatten() {
+            for stream in listener.incoming().flatten().map(Arc::new) {
+                connections.lock().unwrap().push(Arc::downgrade(&stream));
                 let shared = shared.clone();
-                thread::spawn(move || serve(stream, &shared.0, &shared.1));
+                thread::spawn(move || serve(&stream, &shared.0, &shared.1));
             }
         });
         site
+    }
+
+    /// As a server does with connections that have been idle.
+    pub fn hang_up(&self) {
+        let connections = self.connections.lock().unwrap();
+        connections.iter().filter_map(Weak::upgrade).for_each(|stream| stream.shutdown(Shutdown::Both).unwrap());
     }
 
     /// Takes them off the record.
@@ -72,8 +80,8 @@ impl Site {
     }
 }
 
-fn serve(stream: TcpStream, answer: impl Fn(&Request) -> Vec<u8>, seen: &Mutex<Vec<Request>>) -> Option<()> {
-    let (port, mut reader) = (stream.peer_addr().ok()?.port(), BufReader::new(&stream));
+fn serve(mut stream: &TcpStream, answer: impl Fn(&Request) -> Vec<u8>, seen: &Mutex<Vec<Request>>) -> Option<()> {
+    let (port, mut reader) = (stream.peer_addr().ok()?.port(), BufReader::new(stream));
     loop {
         let mut request = Request { head: String::new(), body: String::new(), port, repeats: 0 };
         while reader.read_line(&mut request.head).ok().filter(|&length| length > 0)? > 2 {}
@@ -85,7 +93,7 @@ fn serve(stream: TcpStream, answer: impl Fn(&Request) -> Vec<u8>, seen: &Mutex<V
             seen.push(request.clone());
         }
         let bytes = answer(&request);
-        (&stream).write_all(&bytes).ok()?;
+        stream.write_all(&bytes).ok()?;
         if bytes.is_empty() || String::from_utf8_lossy(&bytes).contains("connection: close") {
             return None;
         }

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::{Desk, SECRET, bind, call, finish, get, give, post, print, stop, wait, with};
 use crate::Ran;
+use crate::tls::Front;
 
 /// Killed when it is dropped, also by a test that fails.
 struct Process(Child);
@@ -164,18 +165,11 @@ fn a_long_history_is_shed_and_what_is_too_large_is_refused() {
     let each = super::def("each", &["n"], &[bind("got", post("/${n}")), print("$n"), give("$got.body.path")]);
     let all = call("flow.map", json!({"items": "${range(60)}", "fn": "local.each", "concurrency": 7}));
     let cluster = Cluster::new(&[each, bind("paths", all), give("$paths")]);
-    let mut worker = cluster.worker(" --allow fs.read=.");
+    let mut worker = cluster.worker(" --allow fs.read=. --tier interpreter");
     let long = cluster.submit("long");
     assert_eq!(long.value(), json!(Vec::from_iter((0..60).map(|n| format!("/{n}")))));
     assert_eq!((cluster.desk.server.paths().len(), long.prints().len()), (60, 60));
     assert!(cluster.temporal("workflow show -w long --detailed").unwrap().contains("continuedExecutionRunId"));
-
-    // Hashes do not deflate, so this state is never carried over.
-    let ballast = json!({"op": "let", "name": "ballast", "value": "${map(range(50000), n => sha256(str(n) + input))}"});
-    let all = call("flow.map", json!({"items": "${repeat([input], 40)}", "fn": "http.get", "concurrency": 7}));
-    cluster.desk.edit(&[ballast, all, give("${len(ballast)}")]);
-    assert_eq!(cluster.submit("heavy").value(), 50000);
-    assert!(!cluster.temporal("workflow show -w heavy --detailed").unwrap().contains("continuedExecutionRunId"));
 
     let text = "${repeat('x', 1600000)}";
     cluster.desk.write("large", format!("\"{}\"", "x".repeat(1_600_000)));
@@ -202,4 +196,58 @@ fn a_long_history_is_shed_and_what_is_too_large_is_refused() {
 
     assert!(Command::new("kill").arg(worker.0.id().to_string()).status().unwrap().success());
     assert!(worker.0.wait().unwrap().success());
+}
+
+#[test]
+fn a_large_state_moves_on_in_parts_and_no_answer_is_lost_on_the_way() {
+    // Hashes do not deflate.
+    let ballast = json!({"op": "let", "name": "ballast", "value": "${map(range(50000), n => sha256(str(n) + input))}"});
+    let ask = super::def("ask", &["n"], &[bind("said", wait("question")), give("$said")]);
+    let map = |items, name| call("flow.map", json!({"items": items, "fn": name, "concurrency": 200}));
+    let sum = give(json!(["${len(filter(said, it => it))}", "${ballast[-1] == sha256('49999' + input)}"]));
+    let cluster = Cluster::new(&[ballast, ask, bind("said", map("${range(60)}", "local.ask")), sum]);
+    let _worker = cluster.worker("");
+    for (turn, id) in cluster.submit("heavy").waits("answer").iter().enumerate() {
+        if turn % 8 == 0 {
+            assert_eq!(cluster.llmol(&format!("submit --id heavy --detach --answer {id}=true")).exit, 0);
+        } else {
+            let signal = format!(r#"workflow signal -w heavy --name answer --input {{"id":"{id}","value":true}}"#);
+            cluster.temporal(&signal).unwrap();
+        }
+    }
+    assert_eq!(cluster.llmol("submit --id heavy").value(), json!([60, true]));
+    assert!(cluster.temporal("workflow show -w heavy --detailed").unwrap().contains("llmol-keeper-"));
+}
+
+#[test]
+fn large_answers_that_come_at_once_do_not_burst_the_history() {
+    let size =
+        super::def("size", &["n"], &[bind("text", call("fs.read", json!({"path": "page"}))), give("${len(text)}")]);
+    let all = call("flow.map", json!({"items": "${range(50)}", "fn": "local.size", "concurrency": 50}));
+    let cluster =
+        Cluster::new(&[json!({"op": "use", "provider": "fs"}), size, bind("sizes", all), give("${sum(sizes)}")]);
+    cluster.desk.write("page", "x".repeat(1_200_000));
+    let _worker = cluster.worker(" --allow fs.read=.");
+    assert_eq!(cluster.submit("wide").value(), 60_000_000);
+}
+
+#[test]
+fn tls_is_used_whenever_it_is_asked_for_and_its_keys_stay_with_the_worker() {
+    let code = "'TEMPORAL_API_KEY' in __import__('os').environ";
+    let seen = bind("seen", call("python.eval", json!({"code": code})));
+    let cluster = Cluster::new(&[json!({"op": "use", "provider": "python"}), seen, give("$seen")]);
+    let front = Front::of(&cluster.address, true);
+    let files = [("SERVER_CA_CERT", "authority.pem"), ("CLIENT_CERT", "client.pem"), ("CLIENT_KEY", "client.key")];
+    let tls = files.map(|(name, file)| (format!("TEMPORAL_TLS_{name}_PATH"), front.file(file)));
+    let spawn = |args: &[&str], address: &str, tls: &[(String, String)]| {
+        let mut command = cluster.desk.command(args);
+        command.args(["--address", address]).env("TEMPORAL_API_KEY", SECRET).envs(tls.iter().cloned()).spawn().unwrap()
+    };
+    let _worker = Process(spawn(&["worker", "--allow", "python"], &front.host, &tls));
+    let submit = |address: &str, tls| finish(spawn(&["submit", "p.jsonl"], address, tls), "");
+    assert_eq!(submit(&front.host, &tls).value(), false);
+
+    let stranger = submit(&front.host, &tls[1..]);
+    assert!(stranger.exit == 8 && stranger.stderr.contains("UnknownIssuer"), "{}", stranger.stderr);
+    assert_eq!(submit(&format!("http://{}", cluster.address), &tls).verdict(), (8, "TemporalError".into()));
 }

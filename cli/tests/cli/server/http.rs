@@ -25,7 +25,7 @@ fn status(url: &str, path: &str, headers: &str, body: &str) -> u16 {
 #[test]
 fn the_token_the_host_and_the_origin_are_all_checked() {
     let (_server, url) =
-        serve(&["--token", "sesame", "--allowed-host", "box.test", "--allowed-origin", "https://app.test:443"]);
+        serve(&["--token", "sesame", "--allowed-host", "box.test", "--allowed-origin", "https://app.test"]);
     assert!(url.starts_with("http://127.0.0.1:"));
     let opening = json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello()}).to_string();
     let key = "authorization: Bearer sesame\r\n";
@@ -39,6 +39,7 @@ fn the_token_the_host_and_the_origin_are_all_checked() {
         (format!("{key}host: other.test\r\n"), 403),
         (format!("{key}origin: https://other.test\r\n"), 403),
         (format!("{key}origin: http://localhost:1\r\n"), 403),
+        (format!("{key}origin: https://app.test:8443\r\n"), 403),
         (format!("{key}origin: null\r\n"), 403),
     ] {
         assert_eq!(status(&url, "/mcp", &headers, &opening), wanted, "{headers}");

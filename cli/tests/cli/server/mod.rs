@@ -19,7 +19,7 @@ const HOLED: &str = r#"{"op":"def","name":"more","params":[{"name":"n","@type":"
 "#;
 
 /// A server that works in `root/` of a folder of its own, and is killed when it is dropped.
-struct Server {
+pub struct Server {
     child: Child,
     output: BufReader<ChildStdout>,
     folder: TempDir,
@@ -37,7 +37,19 @@ fn in_home<'c>(command: &'c mut Command, home: &TempDir) -> &'c mut Command {
 
 impl Server {
     fn spawn(folder: TempDir, args: &[&str], allow_run: &str) -> Server {
-        let mut child = in_home(&mut command(args), &folder).env("LLMOL_MCP_ALLOW_RUN", allow_run).spawn().unwrap();
+        Server::spawn_with(folder, args, &[("LLMOL_MCP_ALLOW_RUN", allow_run)])
+    }
+
+    fn spawn_with(folder: TempDir, args: &[&str], env: &[(&str, &str)]) -> Server {
+        Server::around(in_home(&mut command(args), &folder).envs(env.iter().copied()).spawn().unwrap(), folder)
+    }
+
+    /// One that works in a folder of the caller's.
+    pub fn of(mut command: Command) -> Server {
+        Server::around(command.spawn().unwrap(), home()).initialized()
+    }
+
+    fn around(mut child: Child, folder: TempDir) -> Server {
         Server {
             output: BufReader::new(child.stdout.take().unwrap()),
             child,
@@ -93,7 +105,7 @@ impl Server {
     }
 
     #[track_caller]
-    fn call(&mut self, tool: &str, arguments: Value) -> Value {
+    pub fn call(&mut self, tool: &str, arguments: Value) -> Value {
         let (is_error, text) = self.call_for_text(tool, arguments);
         assert!(!is_error, "{text}");
         serde_json::from_str(&text).unwrap()

@@ -1,6 +1,7 @@
 //! What a strict client relies on, line by line.
 
 use super::*;
+use crate::external::{eventually, expect_gone};
 
 #[test]
 fn schemas_are_plain() {
@@ -103,6 +104,40 @@ fn a_silent_run_shows_life_and_stops_when_cancelled() {
 
     let jobs = || crate::finish(in_home(&mut command(&["jobs"]), &server.folder).spawn().unwrap(), "").stdout;
     assert!((0..3000).any(|_| jobs().contains(r#""status":"suspended""#)), "{}", jobs());
+}
+
+#[test]
+fn a_cancelled_proof_stops_its_solver_and_a_cancelled_patch_writes_nothing() {
+    for tool in ["llmol_verify", "llmol_patch"] {
+        let mut server = Server::spawn_with(home(), &["mcp"], &[("LLMOL_Z3", crate::STUCK_Z3)]).initialized();
+        let token = server.call("checkout", json!({"file": "p.jsonl", "hole": "more"}))["token"].take();
+        let fill = json!([{"op": "return", "value": "${n + 1}"}]);
+        let arguments = match tool {
+            "llmol_patch" => json!({"file": "p.jsonl", "token": token, "fill": fill}),
+            _ => json!({"source": HOLED.replace(r#""?more""#, &fill.to_string())}),
+        };
+        server.begin("tools/call", json!({"name": tool, "arguments": arguments}));
+        let (id, folder) = (server.requests, server.folder.path().to_owned());
+        let read = |name| std::fs::read_to_string(folder.join(name)).unwrap_or_default();
+        let first = eventually(|| Some(read("asked")).filter(|ids| ids.ends_with('\n')));
+        server.send(json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": id}}));
+        expect_gone(&folder.join("asked"));
+        drop(server.child.stdin.take());
+        assert!(server.child.wait().unwrap().success());
+        assert_eq!([read("asked"), read("root/p.jsonl")], [first, HOLED.to_owned()]);
+    }
+}
+
+#[test]
+fn a_guest_does_not_get_the_servers_token() {
+    let env = [("LLMOL_MCP_ALLOW_RUN", "1"), ("LLMOL_SERVE_TOKEN", "sesame")];
+    let mut server = Server::spawn_with(home(), &["mcp", "--allow", "python"], &env).initialized();
+    let code = "import os\nassert 'LLMOL_SERVE_TOKEN' not in os.environ";
+    let check = json!({"op": "call", "target": "python.exec", "args": {"code": code}});
+    assert_eq!(
+        server.call("run", program(&[json!({"op": "use", "provider": "python"}), check]))["status"],
+        "completed"
+    );
 }
 
 #[test]
