@@ -27,6 +27,8 @@ pub enum Mode {
     Native { pause_every: u64, fail_every: Option<u32> },
     /// As `RestoredEvery`, into each tier in turn.
     AcrossTiers(u64),
+    /// In a VM that has run the program before, with other inputs and then this one.
+    Reused { native: bool },
 }
 
 /// All that can be observed of a run.
@@ -56,41 +58,57 @@ pub fn simulate_counting(
         match mode {
             Mode::NoShortcuts => vm.take_no_shortcuts(),
             Mode::Native { fail_every, .. } => vm.stress_native_tier(fail_every),
+            Mode::Reused { native: true } => vm.stress_native_tier(None),
             Mode::AcrossTiers(_) if lives % 3 != 0 => vm.stress_native_tier(None),
             _ => vm.set_tier(Tier::Interpreter),
         }
         vm
     };
     let mut vm = in_its_tier(Vm::new(program.clone(), input, limits).expect("the input is a value"));
-    let mut reborn = |mut vm: Vm| {
-        if !matches!(mode, Mode::RestoredEvery(_) | Mode::AcrossTiers(_)) {
-            return vm;
+    if let Mode::Reused { .. } = mode {
+        for next in [&Json::parse("5").expect("it is JSON"), &Json::null(), input, input] {
+            drive(&mut vm, u64::MAX, provider, |_| ());
+            if vm.clear() {
+                vm.begin(next).expect("the input is a value");
+            } else {
+                vm = in_its_tier(Vm::new(program.clone(), next, limits).expect("the input is a value"));
+            }
         }
-        native_steps += vm.native_work().steps;
-        in_its_tier(Vm::restore(program.clone(), &vm.snapshot(), limits).expect("its own snapshot fits"))
+    }
+    let reborn = |vm: &mut Vm| {
+        if matches!(mode, Mode::RestoredEvery(_) | Mode::AcrossTiers(_)) {
+            native_steps += vm.native_work().steps;
+            *vm = in_its_tier(Vm::restore(program.clone(), &vm.snapshot(), limits).expect("its own snapshot fits"));
+        }
     };
     let budget = match mode {
-        Mode::Plain | Mode::NoShortcuts => u64::MAX,
+        Mode::Plain | Mode::NoShortcuts | Mode::Reused { .. } => u64::MAX,
         Mode::RestoredEvery(steps) | Mode::AcrossTiers(steps) | Mode::Native { pause_every: steps, .. } => steps,
     };
+    let observed = drive(&mut vm, budget, provider, reborn);
+    (observed, native_steps + vm.native_work().steps)
+}
+
+/// `at_rest` may replace the VM wherever it could be saved.
+fn drive(vm: &mut Vm, budget: u64, provider: Provider, mut at_rest: impl FnMut(&mut Vm)) -> Observed {
     let mut world = World::default();
     let end = loop {
         let status = vm.run(budget);
-        world.drain(&mut vm, provider);
+        world.drain(vm, provider);
         if let Status::Done(end) = status {
             break Some(end);
         }
-        vm = reborn(vm);
+        at_rest(vm);
         if status == Status::Waiting {
             let pending: BTreeSet<_> = vm.pending().iter().map(|request| request.id).collect();
             assert_eq!(pending, world.open, "the VM and its driver disagree on what is pending");
             let Some((id, answer)) = world.next_answer() else { break None };
             vm.deliver(id, answer).expect("a waiting VM takes the answer to a pending request");
-            world.drain(&mut vm, provider);
-            vm = reborn(vm);
+            world.drain(vm, provider);
+            at_rest(vm);
         }
     };
-    (Observed { events: world.events, end, steps: vm.steps() }, native_steps + vm.native_work().steps)
+    Observed { events: world.events, end, steps: vm.steps() }
 }
 
 #[derive(Default)]

@@ -65,7 +65,7 @@ pub use method::{Function, Method};
 pub use program::{CallError, Program};
 pub use registry::BadProvider;
 pub use report::{Report, StreamEnding, StreamValidator};
-pub use run::{CannotSave, Observer, Outcome, Run, StopHandle};
+pub use run::{CannotSave, NotHeld, Observer, Outcome, Run, SharedRun, StopHandle};
 pub use session::Session;
 pub use standard::Standard;
 pub use world::{Wait, WaitReason};

@@ -6,12 +6,14 @@ use std::sync::Arc;
 use llmol_compiler::tree::Callee;
 use llmol_compiler::{Analysis, CallSite};
 use llmol_contracts::describe::{ReachedEffect, describe};
+use llmol_vm::code::ForeignSite;
 use llmol_vm::methods::{BUILT_IN_NAMESPACES, Builtin, Effect, EffectMethod};
-use llmol_vm::{Failed, Json, Listing, Refused, SnapshotError, Vm};
+use llmol_vm::{Failed, Json, Listing, Refused, Responders, SnapshotError, Vm};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::registry::namespace_of;
+use crate::run::Spares;
 use crate::world::Live;
 use crate::{Engine, Observer, Outcome, Report, Run, Wait};
 
@@ -21,6 +23,8 @@ pub struct Program {
     engine: Engine,
     code: Arc<llmol_vm::Program>,
     report: Arc<Report>,
+    responders: Responders,
+    spares: Arc<Spares>,
     reaches_outside: bool,
     needs_journal: bool,
 }
@@ -37,6 +41,10 @@ pub enum CallError {
     Suspended(Vec<Wait>),
     #[error("the program's result is not of the type that was asked for: {0}")]
     Result(serde_json::Error),
+}
+
+fn bad_input(why: impl fmt::Display) -> CallError {
+    CallError::Input(why.to_string())
 }
 
 impl Outcome {
@@ -64,7 +72,12 @@ impl Program {
         });
         let is_foreign = |effect: &ReachedEffect| !BUILT_IN_NAMESPACES.contains(&namespace_of(&effect.target));
         let reaches_outside = needs_journal || effects.iter().any(is_foreign);
-        Program { engine, code: Arc::new(code), report: Arc::new(analysis.into()), reaches_outside, needs_journal }
+        let settings = engine.settings();
+        let responder =
+            |site: &ForeignSite| settings.registry.responder(site).filter(|_| !settings.approvals.cover(&site.target));
+        let (responders, spares) = (code.code().foreign.iter().map(responder).collect(), Arc::default());
+        let (code, report) = (Arc::new(code), Arc::new(analysis.into()));
+        Program { engine, code, report, responders, spares, reaches_outside, needs_journal }
     }
 
     pub(crate) fn engine(&self) -> &Engine {
@@ -98,19 +111,43 @@ impl Program {
 
     /// A run with this `$input`, not yet begun. JSON that is no LLMOL value, such as `1e999`, is refused.
     pub fn start(&self, input: &Json) -> Result<Run, Refused> {
-        let settings = self.engine.settings();
-        let vm = self.new_vm(input)?;
-        Ok(Run::new(vm, Live::new(settings.registry.clone()), settings.timeout))
+        self.begin(input).map(|run| *run)
+    }
+
+    fn begin(&self, input: &Json) -> Result<Box<Run>, Refused> {
+        self.spares.begin(input).unwrap_or_else(|| {
+            let world = Live::new(self.engine.settings().registry.clone());
+            self.new_vm(input).map(|vm| Box::new(self.run_of(vm, world)))
+        })
+    }
+
+    pub(crate) fn run_of(&self, mut vm: Vm, world: Live) -> Run {
+        vm.lend_responders(self.responders.clone());
+        Run::new(vm, world, self.engine.settings().timeout)
+    }
+
+    /// Drops a run, but lets a later one begin sooner and use its native code. Nothing else passes between the two.
+    /// [`Program::run`] and [`Program::call`] do this themselves.
+    pub fn recycle(&self, run: Run) {
+        if run.is_of(&self.code) {
+            self.spares.keep(Box::new(run));
+        }
     }
 
     /// [`Program::start`], then [`Run::proceed`]: for a program that will not be continued if it is suspended.
     pub fn run(&self, input: &Json, observer: impl Observer) -> Result<Outcome, Refused> {
-        Ok(self.start(input)?.proceed(observer))
+        let mut run = self.begin(input)?;
+        let outcome = run.proceed(observer);
+        self.spares.keep(run);
+        Ok(outcome)
     }
 
     /// [`Program::start`], then [`Run::proceed_async`].
     pub async fn run_async(&self, input: &Json, observer: impl Observer) -> Result<Outcome, Refused> {
-        Ok(self.start(input)?.proceed_async(observer).await)
+        let mut run = self.begin(input)?;
+        let outcome = run.proceed_async(observer).await;
+        self.spares.keep(run);
+        Ok(outcome)
     }
 
     /// Runs it as a function from one Rust value to another. Its events are dropped.
@@ -121,17 +158,13 @@ impl Program {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn call<T: DeserializeOwned>(&self, input: &(impl Serialize + ?Sized)) -> Result<T, CallError> {
-        self.start_with(input)?.proceed(drop).value()
+        self.run(&Json::encode(input).map_err(bad_input)?, drop).map_err(bad_input)?.value()
     }
 
     /// As [`Program::call`], in a tokio runtime that has timers.
     pub async fn call_async<T: DeserializeOwned>(&self, input: &(impl Serialize + ?Sized)) -> Result<T, CallError> {
-        self.start_with(input)?.proceed_async(drop).await.value()
-    }
-
-    fn start_with(&self, input: &(impl Serialize + ?Sized)) -> Result<Run, CallError> {
-        let input = Json::encode(input).map_err(|why| CallError::Input(why.to_string()))?;
-        self.start(&input).map_err(|why| CallError::Input(why.to_string()))
+        let input = Json::encode(input).map_err(bad_input)?;
+        self.run_async(&input, drop).await.map_err(bad_input)?.value()
     }
 
     /// Its warnings and sources.

@@ -7,10 +7,12 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use llmol_compiler::Catalogue;
 use llmol_providers::{BadDeclaration, BadMock, Call, Failure, Grants, Mocks, Need, Provider, Secrets, Unavailable};
+use llmol_vm::Responder;
+use llmol_vm::code::ForeignSite;
 use llmol_vm::methods::{BUILT_IN_NAMESPACES, Effect, Param, Signature};
 use llmol_vm::types::Types;
 
-use crate::method::{Body, Method};
+use crate::method::{Body, Direct, Method};
 use crate::world::Reply;
 
 /// Why a provider cannot be registered.
@@ -79,6 +81,7 @@ pub(crate) struct Registry {
 struct Closure {
     signature: Arc<Signature>,
     body: Body,
+    direct: Option<Direct>,
 }
 
 type Slot = Arc<OnceLock<Box<dyn AnyProvider>>>;
@@ -93,7 +96,7 @@ impl Registry {
     }
 
     /// A namespace takes any number of these, but then no provider.
-    pub fn add_method(&mut self, Method { signature, body }: Method) -> Result<(), BadProvider> {
+    pub fn add_method(&mut self, Method { signature, body, direct }: Method) -> Result<(), BadProvider> {
         let signature = Arc::new(signature?);
         let namespace = signature.namespace();
         check_methods(namespace, std::slice::from_ref(&signature))?;
@@ -104,7 +107,7 @@ impl Registry {
         }
         let earlier = self.catalogue.provider(namespace).unwrap_or_default().to_vec();
         self.catalogue.add(namespace, earlier.into_iter().chain([signature.clone()]));
-        self.closures.insert(signature.name.clone(), Arc::new(Closure { signature, body }));
+        self.closures.insert(signature.name.clone(), Arc::new(Closure { signature, body, direct }));
         Ok(())
     }
 
@@ -176,10 +179,16 @@ impl Registry {
     }
 
     pub fn call_plain(&self, call: &Call) -> Reply {
-        let Closure { signature, body: Body::Plain(function) } = &*self.closures[call.target()] else {
+        let Closure { signature, body: Body::Plain(function), .. } = &*self.closures[call.target()] else {
             unreachable!("the caller asked `is_plain`")
         };
         self.secrets.scrub_reply(function(call, &signature.params))
+    }
+
+    /// For a plain closure with typed arguments. With secrets, every answer has to be searched as text.
+    pub fn responder(&self, site: &ForeignSite) -> Option<Responder> {
+        let direct = self.closures.get(&*site.target)?.direct.as_ref();
+        direct.filter(|_| self.mocks.is_none() && self.secrets.is_empty()).map(|direct| direct(site))
     }
 
     /// The one way to a provider: nothing passes without its grant, and no secret comes back.
@@ -193,8 +202,10 @@ impl Registry {
         }
         self.secrets.scrub_reply(match (self.provider_of(target), self.closures.get(target).map(Arc::as_ref)) {
             (Some(provider), _) => provider.call(call).await,
-            (_, Some(Closure { signature, body: Body::Async(function) })) => function(call, &signature.params).await,
-            (_, Some(Closure { signature, body: Body::Plain(function) })) => function(call, &signature.params),
+            (_, Some(Closure { signature, body: Body::Async(function), .. })) => {
+                function(call, &signature.params).await
+            }
+            (_, Some(Closure { signature, body: Body::Plain(function), .. })) => function(call, &signature.params),
             (None, None) => Err(Failure::new("PermissionDenied", format!("this host does not offer {target}"))),
         })
     }

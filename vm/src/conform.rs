@@ -98,6 +98,10 @@ pub(crate) fn has_tag(tags: u16, value: &Value) -> bool {
 }
 
 impl Checker {
+    pub fn has_been_used(&self) -> bool {
+        !self.plans.is_empty()
+    }
+
     #[inline(always)]
     pub fn plan(&mut self, types: &Types, ty: TypeId) -> &mut Plan {
         if !matches!(self.plans.get(ty.0 as usize), Some(Some(_))) {

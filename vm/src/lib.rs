@@ -3,6 +3,7 @@
 pub mod code;
 mod conform;
 pub mod convert;
+mod direct;
 mod fault;
 mod fibers;
 mod frame;
@@ -15,6 +16,7 @@ pub mod methods;
 mod native;
 mod ops;
 mod protocol;
+mod reuse;
 mod snapshot;
 #[cfg(test)]
 mod testing;
@@ -25,6 +27,7 @@ mod value;
 mod vm;
 
 pub use code::{Listing, Program};
+pub use direct::{Responder, Responders, Response, Scalar};
 pub use inspect::{FrameView, Variable};
 pub use json::{BadJson, Json};
 pub use protocol::*;

@@ -12,7 +12,7 @@ use crate::frame::Frame;
 use crate::interpreter::Slots;
 use crate::thread::Thread;
 use crate::value::Value;
-use crate::{Approvals, Limits, RequestId, TraceFrame};
+use crate::{Approvals, Limits, RequestId, Responders, TraceFrame};
 
 const MAX_TRACE: usize = 40;
 
@@ -22,6 +22,8 @@ pub(crate) struct Machine {
     pub constants: Box<[Value]>,
     /// Whether each constant has its value yet.
     pub defined: Box<[bool]>,
+    /// Whether it will keep that value, so that slots and native code may build it in.
+    pub fixed: Box<[bool]>,
     /// That of the running fiber.
     pub thread: Thread,
     pub max_depth: u32,
@@ -30,6 +32,12 @@ pub(crate) struct Machine {
     pub fibers: Fibers,
     pub checker: Checker,
     pub approvals: Approvals,
+    pub responders: Option<Responders>,
+    /// Whether it has finished a run before this one; see [`reuse`](crate::reuse).
+    pub is_reused: bool,
+    pub steps_of_earlier_runs: u64,
+    /// How many of the heap's shapes those runs made.
+    pub inherited_shapes: usize,
     #[cfg(native)]
     pub native: crate::native::Native,
 }
@@ -64,17 +72,22 @@ pub(crate) enum Stop {
 
 impl Machine {
     pub fn new(program: Arc<Program>, limits: &Limits) -> Machine {
-        let constants = &program.code.constants;
+        let defined = Box::from_iter(program.code.constants.iter().map(|constant| *constant != Constant::Lazy));
         Machine {
             slots: Slots::new(&program.code),
             constants: Box::default(),
-            defined: constants.iter().map(|constant| *constant != Constant::Lazy).collect(),
+            fixed: defined.clone(),
+            defined,
             thread: Thread::default(),
             max_depth: limits.depth,
             raised: Raised::default(),
             fibers: Fibers::default(),
             checker: Checker::default(),
             approvals: Approvals::default(),
+            responders: None,
+            is_reused: false,
+            steps_of_earlier_runs: 0,
+            inherited_shapes: 0,
             #[cfg(native)]
             native: crate::native::Native::default(),
             program,

@@ -231,3 +231,10 @@ pub enum Refused {
     #[error("{0}")]
     BadValue(String),
 }
+
+/// A provider can answer with JSON that is no LLMOL value. Its call then fails with this.
+impl From<Refused> for Failure {
+    fn from(refused: Refused) -> Failure {
+        Failure::new("ParseError", format!("the answer cannot be used: {refused}"))
+    }
+}

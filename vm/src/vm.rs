@@ -5,14 +5,15 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::code::Constant;
 use crate::fault::{Cause, Fault, Result};
 use crate::fibers::{Idle, export_failure, refuse_unless_limit};
 use crate::machine::Machine;
 use crate::text::{export, parse_json};
-use crate::value::heap::OwnedHeap;
+use crate::value::heap::{self, OwnedHeap};
 use crate::{
     Approvals, Failed, Failure, FrameView, Json, Limits, NativeWork, Output, Program, Refused, Request, RequestId,
-    SnapshotError, Status, Tier, snapshot,
+    Responders, SnapshotError, Status, Tier, snapshot,
 };
 
 /// A run. It computes until it needs the world, and then says what it needs: see [`Vm::run`].
@@ -21,9 +22,8 @@ pub struct Vm {
     machine: Option<Box<Machine>>,
     ended: Option<Result<Json, Failed>>,
     failed_request: Option<RequestId>,
-    /// A snapshot from outside may put values where no program would, and so leak them.
-    #[cfg(debug_assertions)]
-    may_leak: bool,
+    /// A snapshot from outside may have changed the constants, and may put values where they leak.
+    is_restored: bool,
     heap: OwnedHeap,
 }
 
@@ -46,27 +46,42 @@ impl Vm {
             machine: Some(Box::new(Machine::new(program, limits))),
             ended: None,
             failed_request: None,
-            #[cfg(debug_assertions)]
-            may_leak: false,
+            is_restored: false,
             heap: OwnedHeap::new(limits),
         }
     }
 
     pub fn new(program: Arc<Program>, input: &Json, limits: Limits) -> Result<Vm, Refused> {
         let mut vm = Vm::empty(program, &limits);
-        let started = vm.within_limits(|machine| {
-            crate::value::heap::current().uncounted(|| {
-                let input = match refuse_unless_limit(parse_json(input.text()))? {
-                    Ok(input) => input,
-                    Err(refused) => return Ok(Err(refused)),
-                };
-                let code = &machine.program.code;
-                machine.constants =
-                    code.constants.iter().map(|constant| constant.value(&input)).collect::<Result<_>>()?;
-                machine.fibers.start_main(&code.functions[0]).map(Ok)
+        vm.within_limits(|machine| {
+            let values = || machine.program.code.constants.iter().map(Constant::value).collect::<Result<_>>();
+            heap::current().uncounted(values).map(|values| machine.constants = values)
+        });
+        if vm.ended.is_none() {
+            vm.begin(input)?;
+        }
+        Ok(vm)
+    }
+
+    /// Lets go of all that a run computed, if it has reached an end of its own. Says whether the VM is fit to
+    /// [`begin`](Vm::begin) again, which is quicker than making one and keeps its native code.
+    pub fn clear(&mut self) -> bool {
+        let has_own_end = self.ended.take_if(|end| !end.as_ref().is_err_and(|failed| failed.limit.is_some())).is_some();
+        self.failed_request = None;
+        let machine =
+            self.machine.as_mut().filter(|machine| has_own_end && !self.is_restored && machine.fibers.is_idle());
+        machine.is_some_and(|machine| self.heap.enter(|| machine.clear())) && !self.heap.is_stopped()
+    }
+
+    /// Starts a run in a VM that [`Vm::clear`] found fit. It keeps its limits, tier, approvals, responders and stoppers.
+    pub fn begin(&mut self, input: &Json) -> Result<(), Refused> {
+        let begun = self.within_limits(|machine| {
+            heap::current().uncounted(|| match refuse_unless_limit(parse_json(input.text()))? {
+                Ok(input) => machine.begin(&input).map(Ok),
+                Err(refused) => Ok(Err(refused)),
             })
         });
-        started.unwrap_or(Ok(())).map(|()| vm)
+        begun.unwrap_or(Ok(()))
     }
 
     /// Runs `work` inside the heap. If it meets a limit, the run has ended.
@@ -83,7 +98,11 @@ impl Vm {
             self.heap.pause_after(budget);
             let mut failed_request = None;
             let status = self.within_limits(|machine| {
-                crate::value::heap::current().refuel()?;
+                heap::current().refuel()?;
+                if machine.is_reused && heap::current().steps() == 0 {
+                    // Samples fall where the fuel runs out, which a short run would never see.
+                    heap::current().refill(heap::SLICE - machine.steps_of_earlier_runs % heap::SLICE - 1);
+                }
                 Ok(match machine.run_fibers()? {
                     Idle::Paused => Status::Paused,
                     Idle::Waiting => Status::Waiting,
@@ -133,6 +152,12 @@ impl Vm {
         self.machine.iter_mut().for_each(|machine| machine.approvals.clone_from(approvals));
     }
 
+    /// Lets these answer calls in place of the driver, where nothing else is under way. Give none for a call that needs
+    /// approval. A snapshot does not hold them.
+    pub fn lend_responders(&mut self, responders: Responders) {
+        self.machine.iter_mut().for_each(|machine| machine.responders = Some(responders.clone()));
+    }
+
     /// The request whose failure, passed on as it was, ended the run.
     pub fn failed_request(&self) -> Option<RequestId> {
         self.failed_request
@@ -158,6 +183,10 @@ impl Vm {
         self.machine.as_ref().map(|machine| machine.fibers.pending()).unwrap_or_default()
     }
 
+    pub fn runs(&self, program: &Program) -> bool {
+        self.machine.as_ref().is_some_and(|machine| std::ptr::eq(&*machine.program, program))
+    }
+
     pub fn steps(&self) -> u64 {
         self.heap.steps()
     }
@@ -175,10 +204,7 @@ impl Vm {
     /// Validates the bytes as it reads them: whatever they hold, the run cannot corrupt memory or outlive its limits.
     pub fn restore(program: Arc<Program>, bytes: &[u8], limits: Limits) -> Result<Vm, SnapshotError> {
         let mut vm = Vm::empty(program, &limits);
-        #[cfg(debug_assertions)]
-        {
-            vm.may_leak = true;
-        }
+        vm.is_restored = true;
         let machine = vm.machine.as_mut().expect("the machine was just made");
         vm.heap.enter(|| snapshot::load(machine, bytes))?;
         Ok(vm)
@@ -232,7 +258,7 @@ impl Drop for Vm {
         self.heap.enter(|| {
             self.machine = None;
             #[cfg(debug_assertions)]
-            assert!(self.may_leak || std::thread::panicking() || self.heap.leaked_blocks() == 0, "the run leaked");
+            assert!(self.is_restored || std::thread::panicking() || self.heap.leaked_blocks() == 0, "the run leaked");
         });
     }
 }

@@ -1,32 +1,29 @@
 //! Runs.
 
 use std::ffi::{c_char, c_void};
-use std::sync::{Mutex, MutexGuard, TryLockError};
+use std::sync::MutexGuard;
 use std::{ptr, slice};
 
-use llmol::{Event, Json, Outcome, RequestId, StopHandle};
+use llmol::{Event, Json, NotHeld, Outcome, RequestId, SharedRun};
 
 use crate::boundary::{Error, c_text, free, given, guard, json, place, text};
 use crate::{Program, Status};
 
 /// A program with its input, at some point between its start and its end. It may move between threads, and outlive its
 /// program. While it proceeds, only `llmol_cancel` works on it, and it must not be freed.
-pub struct Run {
-    run: Mutex<llmol::Run>,
-    stop: StopHandle,
-}
+pub struct Run(SharedRun);
 
 /// `event` is a JSON object, such as `{"event":"print","text":"hello"}`. The function must return.
 pub type EventFn = Option<unsafe extern "C" fn(context: *mut c_void, event: *const c_char)>;
 
-fn handle(run: llmol::Run) -> *mut Run {
-    Box::into_raw(Box::new(Run { stop: run.stop_handle(), run: Mutex::new(run) }))
+fn handle(program: &Program, run: llmol::Run) -> *mut Run {
+    Box::into_raw(Box::new(Run(SharedRun::new(&program.0, run))))
 }
 
 fn hold(run: Option<&Run>) -> Result<MutexGuard<'_, llmol::Run>, Error> {
-    given(run, "run")?.run.try_lock().map_err(|why| match why {
-        TryLockError::WouldBlock => "the run is proceeding".into(),
-        TryLockError::Poisoned(_) => Error(Status::LlmolPanic, "the run has panicked before".to_owned()),
+    given(run, "run")?.0.hold().map_err(|why| match why {
+        NotHeld::Proceeding => why.to_string().into(),
+        NotHeld::Panicked => Error(Status::LlmolPanic, why.to_string()),
     })
 }
 
@@ -36,7 +33,8 @@ pub unsafe extern "C" fn llmol_start(program: Option<&Program>, input: *const c_
     guard(|| {
         // SAFETY: the rules of the header.
         let (out, input) = unsafe { (place(out)?, json(input, "input")?) };
-        *out = handle(given(program, "program")?.0.start(&input)?);
+        let program = given(program, "program")?;
+        *out = handle(program, program.0.start(&input)?);
         Ok(())
     })
 }
@@ -91,7 +89,7 @@ pub unsafe extern "C" fn llmol_answer(run: Option<&Run>, id: *const c_char, valu
 /// Fails the run with the kind `Cancelled`, from any thread.
 #[unsafe(no_mangle)]
 pub extern "C" fn llmol_cancel(run: Option<&Run>) -> Status {
-    guard(|| given(run, "run").map(|run| run.stop.cancel()))
+    guard(|| given(run, "run").map(|run| run.0.stop_handle().cancel()))
 }
 
 /// The whole state of a run that is suspended or has not begun. It suits the same program in the same release.
@@ -121,7 +119,8 @@ pub unsafe extern "C" fn llmol_restore(
         let (out, bytes) = unsafe {
             (place(out)?, slice::from_raw_parts(given((!bytes.is_null()).then_some(bytes), "bytes")?, length))
         };
-        *out = handle(given(program, "program")?.0.restore(bytes)?);
+        let program = given(program, "program")?;
+        *out = handle(program, program.0.restore(bytes)?);
         Ok(())
     })
 }

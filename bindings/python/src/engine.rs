@@ -149,11 +149,11 @@ impl Engine {
 #[pymethods]
 impl Program {
     fn start(&self, input: &Bound<'_, PyAny>) -> PyResult<Run> {
-        self.0.start(&from_python(input)?).map(Run::from).map_err(refused)
+        self.0.start(&from_python(input)?).map(|run| Run(llmol::SharedRun::new(&self.0, run))).map_err(refused)
     }
 
     fn restore(&self, py: Python<'_>, saved: &[u8]) -> PyResult<Run> {
-        py.detach(|| self.0.restore(saved)).map(Run::from).map_err(refused)
+        py.detach(|| self.0.restore(saved)).map(|run| Run(llmol::SharedRun::new(&self.0, run))).map_err(refused)
     }
 
     fn warnings<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {

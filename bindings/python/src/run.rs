@@ -1,9 +1,9 @@
 //! A run, which lets go of the GIL but for the moments in which it needs Python.
 
-use std::sync::{Mutex, MutexGuard};
+use std::sync::MutexGuard;
 use std::time::Duration;
 
-use llmol::{Event, Outcome, RequestId, StopHandle};
+use llmol::{Event, Outcome, RequestId, SharedRun};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -17,20 +17,11 @@ use crate::values::{from_python, serialize, to_python};
 const SIGNAL_CHECKS: Duration = Duration::from_millis(50);
 
 #[pyclass(frozen, module = "llmol._llmol")]
-pub struct Run {
-    run: Mutex<llmol::Run>,
-    stop: StopHandle,
-}
-
-impl From<llmol::Run> for Run {
-    fn from(run: llmol::Run) -> Run {
-        Run { stop: run.stop_handle(), run: Mutex::new(run) }
-    }
-}
+pub struct Run(pub SharedRun);
 
 impl Run {
     fn hold(&self) -> PyResult<MutexGuard<'_, llmol::Run>> {
-        self.run.try_lock().map_err(|_| PyRuntimeError::new_err("the run is proceeding; only cancel() works meanwhile"))
+        self.0.hold().map_err(|why| PyRuntimeError::new_err(why.to_string()))
     }
 }
 
@@ -54,7 +45,7 @@ impl Run {
                 Python::attach(tell).unwrap_or_else(methods::interrupt);
             }
         };
-        let (outcome, cause) = Caller::new(functions, begin, self.stop.clone()).during(|| {
+        let (outcome, cause) = Caller::new(functions, begin, self.0.stop_handle().clone()).during(|| {
             loop {
                 if let Some(outcome) = py.detach(|| run.proceed_for(SIGNAL_CHECKS, observe)) {
                     return outcome;
@@ -83,6 +74,6 @@ impl Run {
     }
 
     fn cancel(&self) {
-        self.stop.cancel();
+        self.0.stop_handle().cancel();
     }
 }

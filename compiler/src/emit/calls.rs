@@ -284,7 +284,8 @@ impl<'a> Emitter<'a> {
         let (timeout, idempotent) = line.unwrap_or_else(|| (self.null(), false));
         let site = Row::new(self.code.foreign.len());
         let (write, idempotent) = (signature.effect == Effect::Write, idempotent || signature.idempotent);
-        self.code.foreign.push(ForeignSite { target: signature.name.as_str().into(), write, idempotent });
+        let params = signature.params.iter().map(|param| param.name.as_str().into()).collect();
+        self.code.foreign.push(ForeignSite { target: signature.name.as_str().into(), params, write, idempotent });
         self.op(Instruction::Foreign { dst, site, args: args.into(), timeout });
     }
 

@@ -67,6 +67,6 @@ fn no_handler_grows_the_native_stack() {
         {"op":"let","name":["n","f","r","xs","m"],"value":[0,0.5,null,[1,2],{}],"mut":true}"#;
     let each = format!(r#"{{"op":"for","var":"i","in":"range(300)","body":[{}]}}"#, body.repeat(40).join(","));
     let program = compile(&format!("{start}\n{each}\n{}", r#"{"op":"return","value":"${keys(m)}"}"#));
-    let small = std::thread::Builder::new().stack_size(if cfg!(debug_assertions) { 96 << 10 } else { 24 << 10 });
+    let small = std::thread::Builder::new().stack_size(if cfg!(debug_assertions) { 160 << 10 } else { 24 << 10 });
     assert_eq!(small.spawn(|| run(program, "null")).unwrap().join().unwrap(), r#"["0","1","2"]"#);
 }

@@ -22,6 +22,8 @@ const GRAMMAR: &[(char, &[&str], &[&str])] = &[
             "len(xs)",
             "len(s)",
             "LIMIT",
+            "SCALE",
+            "input",
             "9223372036854775807",
             "-9223372036854775808",
         ],

@@ -5,6 +5,7 @@ mod expressions;
 mod statements;
 
 use arbitrary::Unstructured;
+use llmol_vm::Json;
 
 pub use statements::{Spelling, hot_program, program};
 
@@ -39,4 +40,9 @@ pub fn seeded_bytes(seed: u64) -> Vec<u8> {
     let mut bytes = vec![0; random.usize(16..1500)];
     random.fill(&mut bytes);
     bytes
+}
+
+/// What generated programs expect as `$input`.
+pub fn input() -> Json {
+    serde_json::json!(3).into()
 }

@@ -15,6 +15,7 @@ pub enum Spelling {
 
 const DEFS: &str = r#"{"op":"let","name":"LIMIT","value":"${2 * 3}"}
 {"op":"let","name":"TABLE","value":"${map(range(4), i => i * LIMIT)}"}
+{"op":"let","name":"SCALE","value":"${len(TABLE) + 1}"}
 {"op":"def","name":"half","params":["n"],"@hint":{"intent":"Half."},"@pre":"n != 7","@post":"result * 2 <= n","body":[{"op":"return","value":"$n // 2"}]}
 {"op":"def","name":"depth","params":[{"name":"n","@type":"int"}],"@type":"int","@hint":{"intent":"Recurse."},"body":[{"op":"return","value":"${n <= 0 ? 0 : 1 + local.depth(n - 1)}"}]}
 {"op":"def","name":"grown","params":[{"name":"xs","@type":"array<int>"},{"name":"x","default":"$LIMIT + 1"}],"@hint":{"intent":"Push."},"body":[{"op":"return","value":"${push(xs, x)}"}]}

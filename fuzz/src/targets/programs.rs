@@ -9,13 +9,14 @@ use super::{LIMITS, compile};
 use crate::generate::{self, Dice, Spelling};
 use crate::virtual_time::{Mode, NO_PROVIDER, Observed, simulate};
 
-/// Runs a program with the interpreter's shortcuts, without them, and restored from a snapshot all the way, and expects
-/// the same events, result, trace and number of steps. A debug build also checks that nothing leaked.
+/// Runs a program with the interpreter's shortcuts, without them, restored from a snapshot all the way, and in a reused
+/// VM, and expects the same events, result, trace and number of steps. A debug build also checks that nothing leaked.
 pub(super) fn run_every_way(text: &str, program: &Arc<Program>) -> Observed {
-    let run = |mode| simulate(program, &Json::null(), LIMITS, NO_PROVIDER, mode);
+    let run = |mode| simulate(program, &generate::input(), LIMITS, NO_PROVIDER, mode);
     let plain = run(Mode::Plain);
-    for mode in
-        [Mode::NoShortcuts, Mode::RestoredEvery(1 + plain.steps / 24)].into_iter().filter(|_| !used_up_memory(&plain))
+    for mode in [Mode::NoShortcuts, Mode::RestoredEvery(1 + plain.steps / 24), Mode::Reused { native: false }]
+        .into_iter()
+        .filter(|_| !used_up_memory(&plain))
     {
         assert_eq!(plain, run(mode), "{mode:?} differs on\n{text}");
     }
@@ -57,7 +58,7 @@ pub fn program(bytes: &[u8]) -> bool {
 pub fn snapshot(bytes: &[u8]) -> bool {
     let (edits, recipe) = bytes.split_at(bytes.len().min(10));
     let Some((_, program)) = loaded(generate::program(&mut Dice::new(recipe), Spelling::Direct)) else { return false };
-    let mut vm = Vm::new(program.clone(), &Json::null(), LIMITS).expect("null is a value");
+    let mut vm = Vm::new(program.clone(), &generate::input(), LIMITS).expect("it is a value");
     let [slices, edits @ ..] = edits else { return false };
     let advance = |vm: &mut Vm, budget| match vm.run(budget) {
         Status::Done(_) => false,

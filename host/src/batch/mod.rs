@@ -237,8 +237,7 @@ impl Batch {
                 self.run_job(line.number, &path, input, failed_call, observer)
             }
             (_, None) => {
-                let started = self.program.start(&line.value()?);
-                Ok(started.map_err(|why| LineError::BadInput(why.to_string()))?.proceed(Relay(observer.0)))
+                self.program.run(&line.value()?, Relay(observer.0)).map_err(|why| LineError::BadInput(why.to_string()))
             }
         };
         ended.outcome = panic::catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| {

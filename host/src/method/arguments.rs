@@ -4,6 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use llmol_providers::{Call, Param};
+use llmol_vm::Scalar;
 use serde::Deserializer;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, IgnoredAny, MapAccess, Visitor};
 
@@ -18,6 +19,10 @@ pub trait Function<Args>: Send + Sync + 'static {
 
     #[doc(hidden)]
     fn apply(&self, call: &Call, params: &[Param]) -> Result<Self::Output, Failure>;
+
+    /// `None`, and no call, if an argument cannot be read. `apply` then says why.
+    #[doc(hidden)]
+    fn apply_to_scalars(&self, args: &[Scalar<'_>]) -> Option<Self::Output>;
 }
 
 struct Arguments<'p, Args>(&'p [Param], PhantomData<Args>);
@@ -53,6 +58,18 @@ fn about<E: de::Error>(param: &Param, why: impl fmt::Display) -> E {
 /// An optional argument that was left out is null.
 fn or_null<T: DeserializeOwned, E: de::Error>(given: Option<T>, param: &Param) -> Result<T, E> {
     given.map_or_else(|| T::deserialize(serde_json::Value::Null).map_err(|why| about(param, why)), Ok)
+}
+
+#[inline(always)]
+fn from_scalar<T: DeserializeOwned>(scalar: Scalar<'_>) -> Option<T> {
+    let value: serde_json::Value = match scalar {
+        Scalar::Int(int) => return T::deserialize(serde_json::Value::from(int)).ok(),
+        Scalar::Float(float) => float.into(),
+        Scalar::Bool(bool) => bool.into(),
+        Scalar::Text(text) => text.into(),
+        Scalar::Null => ().into(),
+    };
+    T::deserialize(value).ok()
 }
 
 fn read<'a, V: Visitor<'a>>(call: &'a Call, arguments: V) -> Result<V::Value, Failure> {
@@ -97,6 +114,12 @@ macro_rules! functions {
             fn apply(&self, call: &Call, params: &[Param]) -> Result<Output, Failure> {
                 let ($($name,)*) = read(call, Arguments::<($($ty,)*)>(params, PhantomData))?;
                 Ok(self($($name),*))
+            }
+
+            #[inline(always)]
+            fn apply_to_scalars(&self, args: &[Scalar<'_>]) -> Option<Output> {
+                let &[$($name),*] = args else { return None };
+                Some(self($(from_scalar($name)?),*))
             }
         }
     )*};

@@ -1,8 +1,12 @@
 //! A method that is one closure.
 
 mod arguments;
+mod direct;
+
+use std::sync::Arc;
 
 pub use arguments::Function;
+pub(crate) use direct::Direct;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
 use llmol_providers::{Call, Effect, Param, Signature};
@@ -40,6 +44,7 @@ use crate::{BadProvider, Failure};
 pub struct Method {
     pub(crate) signature: Result<Signature, BadProvider>,
     pub(crate) body: Body,
+    pub(crate) direct: Option<Direct>,
 }
 
 /// The signature's parameters come with each call, so that a closure need not own a copy.
@@ -54,14 +59,16 @@ pub(crate) enum Body {
 impl Method {
     /// From a plain closure. It is called on the run's own thread, with no runtime or future in between, and nothing
     /// interrupts it: neither `timeout_ms` nor the run's time limit.
-    pub fn new<Args, Value: Serialize>(
+    pub fn new<Args, Value: Serialize + 'static>(
         declaration: &str,
         hint: &str,
         function: impl Function<Args, Output = Result<Value, Failure>>,
     ) -> Method {
         let signature = declare(declaration, hint, function.arity());
+        let function = Arc::new(function);
+        let direct = Some(direct::direct(function.clone()));
         let body = move |call: &Call, params: &[Param]| call.reply(&function.apply(call, params)??);
-        Method { signature, body: Body::Plain(Box::new(body)) }
+        Method { signature, body: Body::Plain(Box::new(body)), direct }
     }
 
     /// From a closure that gives a future. It is polled as that of a [`Provider`](crate::Provider) is, so calls from
@@ -87,12 +94,12 @@ impl Method {
             Ok(answer) => answer.map(|value| call.reply(&value?)).boxed(),
             Err(failure) => ready(Err(failure)).boxed(),
         });
-        Method { signature, body }
+        Method { signature, body, direct: None }
     }
 
     /// As [`Method::new`], for a closure that wants the [`Call`] itself: its idempotency key, or its arguments as JSON.
     pub fn untyped(signature: Signature, function: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> Method {
-        Method { signature: Ok(signature), body: Body::Plain(Box::new(move |call, _| function(call))) }
+        Method { signature: Ok(signature), body: Body::Plain(Box::new(move |call, _| function(call))), direct: None }
     }
 
     /// As [`Method::new_async`], for a closure that wants the [`Call`] itself.
@@ -100,7 +107,7 @@ impl Method {
         signature: Signature,
         function: impl Fn(&Call) -> Answer + Send + Sync + 'static,
     ) -> Method {
-        Method { signature: Ok(signature), body: async_body(move |call, _| function(call).boxed()) }
+        Method { signature: Ok(signature), body: async_body(move |call, _| function(call).boxed()), direct: None }
     }
 
     /// Says that it changes nothing, and so is safe to repeat.

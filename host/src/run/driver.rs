@@ -1,6 +1,6 @@
 //! The VM's protocol: run, pass on the outputs, deliver one result, run again. It never waits and does no I/O.
 
-use llmol_vm::{Failure, Output, RequestId, Status, Vm};
+use llmol_vm::{Output, RequestId, Status, Vm};
 
 use super::{Observer, Outcome};
 use crate::world::{Next, Reply, World};
@@ -52,7 +52,7 @@ pub(super) fn advance(vm: &mut Vm, world: &mut impl World, observer: &mut impl O
 /// A provider can answer with JSON that is no LLMOL value, such as `1e999`. The call then fails.
 pub fn deliver(vm: &mut Vm, id: RequestId, reply: Reply) {
     if let Err(refused) = vm.deliver(id, reply) {
-        let failure = Failure::new("ParseError", format!("the answer cannot be used: {refused}"));
-        vm.deliver(id, Err(failure)).expect("a waiting VM takes a plain failure for a request that it has pending");
+        vm.deliver(id, Err(refused.into()))
+            .expect("a waiting VM takes a plain failure for a request that it has pending");
     }
 }

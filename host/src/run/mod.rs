@@ -3,6 +3,8 @@
 mod driver;
 mod runtime;
 mod saved;
+mod shared;
+mod spares;
 mod stop;
 
 use std::future::poll_fn;
@@ -17,6 +19,8 @@ pub use driver::{Progress, deliver};
 use llmol_vm::{Event, Failed, Failure, Json, Limit, Refused, RequestId, Vm};
 pub(crate) use runtime::{RUNTIME, start_driver};
 pub use saved::CannotSave;
+pub use shared::{NotHeld, SharedRun};
+pub(crate) use spares::Spares;
 use stop::Alarm;
 pub use stop::StopHandle;
 
@@ -113,6 +117,10 @@ impl Run {
     /// The steps taken so far, as the step limit counts them.
     pub fn steps(&self) -> u64 {
         self.vm.steps()
+    }
+
+    pub(crate) fn is_of(&self, code: &llmol_vm::Program) -> bool {
+        self.vm.runs(code)
     }
 
     fn take_alarm(&mut self) -> Option<Alarm> {

@@ -51,7 +51,7 @@ impl Program {
         let (vm, settings) = (self.restore_vm(snapshot)?, self.engine().settings());
         let owed = serde_json::from_slice(owed).map_err(|_| SnapshotError::Damaged)?;
         let world = Live::restore(settings.registry.clone(), owed, vm.pending());
-        Ok(Run::new(vm, world, settings.timeout))
+        Ok(self.run_of(vm, world))
     }
 }
 

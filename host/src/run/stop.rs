@@ -44,6 +44,11 @@ impl StopHandle {
         self.0.stopped.load(Ordering::SeqCst)
     }
 
+    /// Whether it has not been used, and nobody else could use it.
+    pub(super) fn is_only_handle(&mut self) -> bool {
+        Arc::get_mut(&mut self.0).is_some_and(|signal| !*signal.stopped.get_mut())
+    }
+
     pub(super) fn is_cancelled(&self) -> bool {
         self.0.cancelled.load(Ordering::SeqCst)
     }

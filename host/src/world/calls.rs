@@ -19,7 +19,7 @@ use crate::registry::Registry;
 
 /// The calls are polled by the run itself, not spawned: no call outlives its run, and none changes threads.
 pub(super) struct Calls {
-    registry: Arc<Registry>,
+    pub registry: Arc<Registry>,
     /// Drawn at the first call, so that a run without any asks the system for no randomness.
     pub run: Option<u128>,
     pub tokens: Arc<AtomicU64>,
@@ -109,7 +109,7 @@ pub(crate) async fn attempt(registry: &Registry, call: &Call, timeout_ms: Option
     settle(call, ended)
 }
 
-fn settle(call: &Call, ended: std::thread::Result<Reply>) -> Reply {
+pub(crate) fn settle(call: &Call, ended: std::thread::Result<Reply>) -> Reply {
     match ended {
         // The VM repeats a write after these kinds, so they must mean that it never left.
         Ok(Err(failure)) if matches!(&*failure.kind, "Timeout" | "NetworkError") => Err(call.interrupted(failure)),

@@ -49,6 +49,7 @@ pub(crate) struct Live {
     /// The checkpoints among `waits`.
     stops: Vec<RequestId>,
     batch_time: Option<Instant>,
+    has_been_asked: bool,
 }
 
 impl Live {
@@ -63,6 +64,7 @@ impl Live {
             waits: BTreeMap::new(),
             stops: Vec::new(),
             batch_time: None,
+            has_been_asked: false,
         }
     }
 
@@ -71,6 +73,14 @@ impl Live {
         let mut live = Live::new(registry);
         live.calls.run = Some(prefix);
         live
+    }
+
+    /// Makes it as good as new, unless a call is in flight.
+    pub fn clear(&mut self) -> bool {
+        if self.has_been_asked && self.calls.is_empty() {
+            *self = Live::new(self.calls.registry.clone());
+        }
+        !self.has_been_asked
     }
 
     pub fn wants_answer(&self, id: RequestId) -> bool {
@@ -120,6 +130,7 @@ impl Live {
 
 impl World for Live {
     fn ask(&mut self, Request { id, ask }: Request) {
+        self.has_been_asked = true;
         match ask {
             Ask::Timer { ms } => {
                 let deadline = self.batch_time() + duration(ms);
@@ -196,8 +207,10 @@ impl World for Live {
     }
 
     fn wind_down(&mut self) {
-        self.timers = Timers::default();
-        self.waits.clear();
-        self.calls.abort_reads();
+        if self.has_been_asked {
+            self.timers = Timers::default();
+            self.waits.clear();
+            self.calls.abort_reads();
+        }
     }
 }

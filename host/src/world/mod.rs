@@ -9,7 +9,7 @@ mod timers;
 use std::task::{Context, Poll};
 use std::time::Instant;
 
-pub(crate) use calls::attempt;
+pub(crate) use calls::{attempt, settle};
 pub(crate) use live::{Live, PATIENCE, wall_clock};
 use llmol_vm::{Failure, Json, Request, RequestId};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};

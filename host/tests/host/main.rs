@@ -1,9 +1,11 @@
 //! The library as an embedder sees it.
 
+mod direct;
 mod jobs;
 mod loading;
 mod methods;
 mod providers;
+mod reuse;
 mod runs;
 mod saving;
 mod scripted;

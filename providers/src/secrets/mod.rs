@@ -107,6 +107,10 @@ impl Secrets {
         })
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
     fn finder(&self) -> Option<&Regex> {
         let values = || self.entries.iter().filter_map(|entry| entry.value.as_deref()).collect();
         self.finder.get_or_init(|| spellings::finder(values())).as_ref()

@@ -71,7 +71,7 @@ fn check(source: Source) -> Result<(), Failed> {
     expected.check_run("in virtual time", &plain)?;
 
     let native = Mode::Native { pause_every: u64::MAX, fail_every: None };
-    for mode in [Mode::NoShortcuts, Mode::RestoredEvery(1 + steps / RESTORES), native] {
+    for mode in [Mode::NoShortcuts, Mode::RestoredEvery(1 + steps / RESTORES), native, Mode::Reused { native: true }] {
         let (other, other_steps) = simulated(mode)?;
         expected.check_run(&format!("{mode:?}"), &other)?;
         if (&other, other_steps) != (&plain, steps) {

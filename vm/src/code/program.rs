@@ -72,6 +72,8 @@ pub enum Constant {
 #[derive(Clone, Debug, Serialize)]
 pub struct ForeignSite {
     pub target: Arc<str>,
+    /// The names of the method's parameters, in order.
+    pub params: Box<[Box<str>]>,
     pub write: bool,
     pub idempotent: bool,
 }
@@ -90,13 +92,16 @@ pub struct RetryPolicy {
 #[derive(Debug)]
 pub struct Program {
     pub(crate) code: Code,
+    /// The constants that differ from run to run.
+    pub(crate) varying: Box<[ConstId]>,
     fingerprint: OnceLock<u64>,
 }
 
 impl Program {
     pub fn new(code: Code) -> Result<Program, Unsound> {
         verify(&code)?;
-        Ok(Program { code, fingerprint: OnceLock::new() })
+        let varying = (0..code.constants.len()).map(ConstId::new).filter(|&id| code.varies(id)).collect();
+        Ok(Program { code, varying, fingerprint: OnceLock::new() })
     }
 
     pub fn code(&self) -> &Code {
@@ -141,8 +146,12 @@ impl Code {
     }
 
     /// Whether the constant has its final value from the start of a run.
-    pub(crate) fn is_fixed(&self, id: ConstId) -> bool {
+    pub(crate) fn is_given(&self, id: ConstId) -> bool {
         self.constants[id.index()] != Constant::Lazy
+    }
+
+    pub(crate) fn varies(&self, id: ConstId) -> bool {
+        matches!(self.constants[id.index()], Constant::Input | Constant::Lazy)
     }
 }
 
@@ -151,15 +160,14 @@ impl Constant {
         i64::try_from(int).map_or_else(|_| Constant::Json(Json::written(int.to_string())), Constant::Int)
     }
 
-    pub(crate) fn value(&self, input: &Value) -> Result<Value> {
+    pub(crate) fn value(&self) -> Result<Value> {
         Ok(match self {
-            Constant::Null | Constant::Lazy => Value::NULL,
+            Constant::Null | Constant::Input | Constant::Lazy => Value::NULL,
             Constant::Bool(bool) => (*bool).into(),
             Constant::Int(int) => (*int).into(),
             Constant::Float(float) => crate::ops::finite(*float)?,
             Constant::Text(text) => Value::text(text)?,
             Constant::Json(json) => parse_json(json.text())?,
-            Constant::Input => input.clone(),
         })
     }
 

@@ -70,8 +70,8 @@ fn details_agree(code: &Code, instruction: Instruction) -> bool {
     let len = |list| code.runs.list(list).len();
     let takes = |function: FunctionId, count: usize| code.function(function).params as usize == count;
     match instruction {
-        Force { constant, function } => !code.is_fixed(constant) && takes(function, 0),
-        Define { constant, .. } => !code.is_fixed(constant),
+        Force { constant, function } => !code.is_given(constant) && takes(function, 0),
+        Define { constant, .. } => !code.is_given(constant),
         NewObject { entries, .. } => len(entries) % 2 == 0,
         Store { path, .. } | Detach { path, .. } => len(path) > 0,
         RangeStart { bounds, .. } | RangeNext { bounds, .. } => len(bounds) == 2,

@@ -3,22 +3,39 @@
 //! Until it is approved a call is only a question: it holds no slot, can be cancelled, and counts as no write.
 
 use super::{Fibers, Serial, Wait};
-use crate::code::{Code, ForeignSite};
+use crate::code::{Code, ForeignSite, Reg, Row};
+use crate::direct::as_scalar;
 use crate::fault::{Kind, Result};
 use crate::interpreter::Flow;
 use crate::machine::{Machine, Raised};
-use crate::value::Value;
-use crate::{Ask, ForeignCall, Json, RequestId};
+use crate::text::export;
+use crate::value::{Value, heap};
+use crate::{Ask, ForeignCall, RequestId};
 
 impl Machine {
     pub(super) fn call_provider(
         &mut self,
         code: &Code,
-        site: &ForeignSite,
-        args: Json,
+        dst: Reg,
+        site: Row,
+        args: &Value,
         timeout_ms: Option<f64>,
     ) -> Result<Flow> {
-        let ForeignSite { target, write, idempotent } = site.clone();
+        let ForeignSite { target, params, write, idempotent } = &code.foreign[site.index()];
+        let steps = steps_for_scalars(args);
+        if steps.is_some()
+            && let Some(outcome) = self.call_directly(code, site, params.iter().map(|name| args.field(name)))
+        {
+            return Ok(match outcome? {
+                Ok(value) => Flow::Set(dst, value),
+                Err(raised) => Flow::after_unwinding(self.raise(*raised)),
+            });
+        }
+        let args = match steps {
+            Some(steps) => heap::work(steps).and_then(|()| heap::current().uncounted(|| export(args)))?,
+            None => export(args)?,
+        };
+        let (target, write, idempotent) = (target.clone(), *write, *idempotent);
         let call = ForeignCall { target, args, write, idempotent, key: RequestId(0), timeout_ms };
         let (fibers, is_guarded) = (&mut self.fibers, self.approvals.cover(&call.target));
         // What `retry` repeats exactly has been approved before.
@@ -29,6 +46,12 @@ impl Machine {
         fibers.free_slots(code, fibers.running.unwrap_or_default())?;
         fibers.wait(Wait::Approval(request, Box::new(call)))
     }
+}
+
+/// `None` unless every argument is a scalar.
+fn steps_for_scalars(args: &Value) -> Option<usize> {
+    let mut steps = 0;
+    args.as_object()?.iter().all(|(_, arg)| as_scalar(arg, &mut steps).is_some()).then_some(steps)
 }
 
 impl Fibers {

@@ -90,9 +90,8 @@ impl Machine {
         let done = |()| Flow::Next;
         match instruction {
             Instruction::Effect { dst, method, .. } => self.effect(code, dst, method, &values),
-            Instruction::Foreign { site, .. } => {
-                let timeout_ms = optional_milliseconds(&values[1])?;
-                self.call_provider(code, &code.foreign[site.index()], export(&values[0])?, timeout_ms)
+            Instruction::Foreign { dst, site, .. } => {
+                self.call_provider(code, dst, site, &values[0], optional_milliseconds(&values[1])?)
             }
             Instruction::Spawn { dst, function, .. } => {
                 Ok(Flow::Set(dst, fibers.spawn(code.function(function), values[0].take())?))

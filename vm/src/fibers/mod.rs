@@ -17,7 +17,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use requests::{export_failure, refuse_unless_limit};
+pub(crate) use requests::{export_failure, import, refuse_unless_limit};
 
 use crate::code::Function;
 use crate::fault::{Kind, Result};
@@ -166,6 +166,18 @@ impl Fibers {
 
     pub fn start_main(&mut self, main: &Function) -> Result<()> {
         self.start(Role::Main, None, main, []).map(drop)
+    }
+
+    /// After the run's end. The queues keep their room.
+    pub fn clear(&mut self) {
+        debug_assert!(self.is_idle() && self.requests.is_empty());
+        if !self.all.is_empty() {
+            self.all.clear();
+        }
+        (self.last_serial, self.last_request, self.outcome) = (0, 0, None);
+        (self.subscriptions, self.paid) = Default::default();
+        self.tasks = Vec::new();
+        self.outputs.clear();
     }
 
     /// Ends a fiber's wait.

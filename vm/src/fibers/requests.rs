@@ -22,8 +22,25 @@ impl Pending {
 }
 
 impl Fibers {
-    pub(super) fn next_request(&self) -> RequestId {
+    pub fn next_request(&self) -> RequestId {
         RequestId(self.last_request + 1)
+    }
+
+    pub fn count_request(&mut self) -> RequestId {
+        self.last_request += 1;
+        RequestId(self.last_request)
+    }
+
+    /// Whether a call that the running fiber made now would be all that the driver has to see or answer. A write must
+    /// also have no scope to tell.
+    #[inline(always)]
+    pub fn is_alone(&self, is_write: bool) -> bool {
+        let has_no_scope =
+            |id| self.all.get(&id).is_some_and(|fiber| fiber.scopes.is_empty() && fiber.creator.is_none());
+        self.ready.is_empty()
+            && self.requests.is_empty()
+            && self.outputs.is_empty()
+            && (!is_write || self.running.is_some_and(has_no_scope))
     }
 
     /// Asks on behalf of the running fiber.
@@ -35,8 +52,7 @@ impl Fibers {
             _ => "",
         };
         let paid = Reservation::new(size_of::<Pending>() + 2 * text.len())?;
-        let id = self.next_request();
-        self.last_request = id.0;
+        let id = self.count_request();
         self.outputs.push(Output::Request(Request { id, ask: ask.clone() }));
         if self.outputs.len() >= MAX_UNSEEN {
             heap::current().pause_after(0);
@@ -82,12 +98,7 @@ impl Machine {
         let Some(owner) = self.fibers.requests.get(&id).map(|pending| pending.fiber) else {
             return Ok(Err(Refused::UnknownRequest(id)));
         };
-        let raised = |error| Err(Raised { error, trace: Vec::new(), request: Some(id) });
-        let imported = heap::current().uncounted(|| match result {
-            Ok(json) => parse_json(json.text()).map(Ok),
-            Err(failure) => import_failure(failure).map(raised),
-        });
-        let outcome = match refuse_unless_limit(imported)? {
+        let outcome = match import(id, result)? {
             Ok(outcome) => outcome,
             Err(refused) => return Ok(Err(refused)),
         };
@@ -141,6 +152,15 @@ impl Machine {
         let misfit = heap::current().uncounted(|| self.checker.check(types, answer, TypeId(shape)))?;
         Ok(misfit.map(|misfit| misfit.explain("answer", types)))
     }
+}
+
+/// What a fiber gets for this result. The outer failure is a limit.
+pub(crate) fn import(id: RequestId, result: &Result<Json, Failure>) -> Result<Result<Result<Value, Raised>, Refused>> {
+    let raised = |error| Err(Raised { error, trace: Vec::new(), request: Some(id) });
+    refuse_unless_limit(heap::current().uncounted(|| match result {
+        Ok(json) => parse_json(json.text()).map(Ok),
+        Err(failure) => import_failure(failure).map(raised),
+    }))
 }
 
 /// Sorts a failure to take in the driver's JSON into the driver's fault and the run's.

@@ -119,11 +119,14 @@ pub(crate) fn compute(mut frame: Frame, code: &Code, checker: &mut Checker, inst
             expect::args(frame.get(args), frame.get(params.into())).map(|()| Flow::Next)?
         }
         I::ExpectType { value, ty, about } => {
-            let ty = TypeId(ty.index() as u32);
-            match checker.check(&code.types, frame.get(value), ty)? {
-                Some(misfit) => return Err(expect::wrong_type(&code.types, ty, &misfit, frame.get(about.into()))?),
-                None => Flow::Next,
-            }
+            expect::of_type(
+                checker,
+                &code.types,
+                TypeId(ty.index() as u32),
+                frame.get(value),
+                frame.get(about.into()),
+            )?;
+            Flow::Next
         }
 
         I::Pure { dst, method, args, spread: false } => {

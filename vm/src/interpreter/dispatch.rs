@@ -14,6 +14,7 @@ use std::mem::ManuallyDrop;
 use std::{ptr, slice};
 
 use super::link::{Fuse, link};
+use super::quick::direct::DirectCall;
 use crate::code::Code;
 use crate::fault::{Fault, Result};
 use crate::frame::Frame;
@@ -49,9 +50,12 @@ pub(super) struct Next(*mut Slot, *mut Value);
 
 pub(crate) struct Slots {
     all: Vec<Slot>,
+    pub(super) direct_calls: Vec<DirectCall>,
     pub(super) stack_end: *mut Value,
     /// A failure on its way from a [`calls_out!`] handler to [`failed`].
     pub(super) fault: Option<Fault>,
+    /// Likewise from a direct call to [`call_failed`].
+    pub(super) failed_call: Option<Result<Box<Raised>>>,
     exit: Option<Result<Stop>>,
 }
 
@@ -60,9 +64,16 @@ impl Slots {
         Slots {
             all: vec![Slot::of(unlinked); code.instructions.len()],
             stack_end: ptr::null_mut(),
+            direct_calls: Vec::new(),
             fault: None,
+            failed_call: None,
             exit: None,
         }
+    }
+
+    pub fn unlink(&mut self) {
+        self.all.fill(Slot::of(unlinked));
+        self.direct_calls.clear();
     }
 
     pub fn take_no_shortcuts(&mut self) {
@@ -452,6 +463,12 @@ handlers! {
         at.through(on_machine!(|machine| {
             let fault = machine.slots.fault.take().expect("a handler failed");
             Raised::new(fault).map(|raised| machine.raise(raised))
+        }))
+    }
+
+    fn call_failed(at) {
+        at.through(on_machine!(|machine| {
+            machine.slots.failed_call.take().expect("a call failed").map(|raised| machine.raise(*raised))
         }))
     }
 

@@ -1,6 +1,6 @@
 //! The checks that stand as instructions of their own, and what they say when they fail.
 
-use crate::conform::Misfit;
+use crate::conform::{Checker, Misfit};
 use crate::fault::{Fault, Kind, Result, error_object};
 use crate::text::{described, preview, text_of};
 use crate::types::{TypeId, Types};
@@ -54,7 +54,7 @@ pub(super) fn args(args: &Value, about: &Value) -> Result<()> {
 }
 
 /// A broken contract, or for a method's own parameter a `TypeMismatch`.
-pub(super) fn wrong_type(types: &Types, ty: TypeId, misfit: &Misfit, about: &Value) -> Result<Fault> {
+fn wrong_type(types: &Types, ty: TypeId, misfit: &Misfit, about: &Value) -> Result<Fault> {
     let (owner, name) = (part(about, 1).unwrap_or_default(), part(about, 2).unwrap_or_default());
     let explanation = misfit.explain(name, types);
     let Some(contract) = part(about, 0) else {
@@ -82,4 +82,9 @@ pub(super) fn error(value: &Value) -> Result<Value> {
     };
     let message = value.field("Message").filter(|message| !message.is_null()).map_or(Ok(Value::EMPTY_TEXT), text_of)?;
     error_object(kind.clone(), message, value.field("Data").cloned().unwrap_or_default())
+}
+
+#[inline(always)]
+pub(super) fn of_type(checker: &mut Checker, types: &Types, ty: TypeId, value: &Value, about: &Value) -> Result<()> {
+    checker.check(types, value, ty)?.map_or(Ok(()), |misfit| Err(wrong_type(types, ty, &misfit, about)?))
 }

@@ -79,8 +79,10 @@ impl Machine {
             // Both tiers rely on a constant never changing, whatever a damaged snapshot claims.
             I::Define { constant, .. } if self.defined[constant.index()] => Flow::Next,
             I::Define { constant, src } => {
-                self.constants[constant.index()] = frame.take(src);
-                self.defined[constant.index()] = true;
+                let value = frame.take(src);
+                // Every run computes the same value, but at an address of its own.
+                self.fixed[constant.index()] = !self.is_reused || !value.is_counted();
+                (self.constants[constant.index()], self.defined[constant.index()]) = (value, true);
                 Flow::Next
             }
 

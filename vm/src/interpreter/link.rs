@@ -4,9 +4,10 @@
 
 use super::dispatch::{Handler, Slot};
 use super::quick::access::{self, BORROWED, CONSTANT, FIELD, FIXED_ITEM, ITEM, LAST, NO_STEP};
+use super::quick::direct::{self, DirectCall};
 use super::quick::numbers::{self, LEFT_IMMEDIATE, NO_IMMEDIATE, RIGHT_IMMEDIATE};
 use super::quick::{build, control, methods};
-use crate::code::{Code, Instruction, Label, List, Program, Reg, Source, Src};
+use crate::code::{Code, Constant, Instruction, Label, List, Program, Reg, Source, Src};
 use crate::fault::Result;
 use crate::frame::Frame;
 use crate::machine::Machine;
@@ -63,7 +64,7 @@ fn with_list(handler: Handler, dst: Reg, list: &[Src]) -> Slot {
 struct Linker<'a> {
     code: &'a Code,
     frame: Frame<'a>,
-    defined: &'a [bool],
+    fixed: &'a [bool],
     pc: usize,
 }
 
@@ -77,16 +78,25 @@ pub(super) enum Fuse {
 /// The only failure is a limit.
 pub(super) fn link(machine: &mut Machine, program: &Program, fuse: Fuse) -> Result<Slot> {
     let (code, pc) = (&program.code, machine.thread.pc);
+    let direct_call = direct_call(machine, code, pc);
     let (mut tags, mut candidates) = (0, &[][..]);
     if let Instruction::ExpectType { ty, .. } | Instruction::JumpUnlessFits { ty, .. } = code.instructions[pc] {
         let plan = machine.checker.plan(&code.types, TypeId(ty.index() as u32));
         (tags, candidates) = (plan.tags.into(), &plan.candidates);
     }
     let frame = Frame { registers: &mut machine.thread.stack[machine.thread.base..], constants: &machine.constants };
-    let linker = Linker { code, frame, defined: &machine.defined, pc };
+    let linker = Linker { code, frame, fixed: &machine.fixed, pc };
     Ok(match code.instructions[pc] {
-        Instruction::NewObject { dst, entries } => linker.record(dst, code.runs.list(entries))?,
-        Instruction::ExpectType { value, .. } => {
+        Instruction::NewObject { dst, entries } => {
+            linker.record(dst, code.runs.list(entries))?.map(|record| match direct_call {
+                Some(call) => {
+                    machine.slots.direct_calls.push(call);
+                    Slot { handler: direct::call, b: machine.slots.direct_calls.len() as u32 - 1, ..record }
+                }
+                None => record,
+            })
+        }
+        Instruction::ExpectType { value, ty: wanted, about } => {
             // A long tuple keeps its stamp when it loses items.
             let is_long_tuple = |ty| matches!(&code.types[ty], Type::Tuple(members) if members.len() > MAX_FIELDS);
             let stamp = if let [ty] = *candidates
@@ -96,7 +106,8 @@ pub(super) fn link(machine: &mut Machine, program: &Program, fuse: Fuse) -> Resu
             } else {
                 u64::MAX
             };
-            Some(Slot { b: value.bits(), c: tags, x: stamp, ..Slot::of(control::expect_type) })
+            let (d, y) = (wanted.index() as u32, Src::from(about).bits().into());
+            Some(Slot { b: value.bits(), c: tags, d, x: stamp, y, ..Slot::of(control::expect_type) })
         }
         Instruction::JumpUnlessFits { value, to, .. }
             if candidates.is_empty() && !value.is_last() && !linker.is_back(to) =>
@@ -110,10 +121,39 @@ pub(super) fn link(machine: &mut Machine, program: &Program, fuse: Fuse) -> Resu
     .unwrap_or(Slot::GENERAL))
 }
 
+/// For an object that is only checked and passed to a method that has a responder, with no `timeout_ms`.
+fn direct_call(machine: &mut Machine, code: &Code, pc: usize) -> Option<DirectCall> {
+    use Instruction as I;
+    let [
+        I::NewObject { dst: object, entries },
+        I::ExpectType { value, ty, .. },
+        I::Foreign { dst, site, args, timeout },
+    ] = *code.instructions[pc..].first_chunk()?
+    else {
+        return None;
+    };
+    let literal = |src: Src| Some(&code.constants[src.constant()?.index()]);
+    let Type::Record(fields) = &code.types[TypeId(ty.index() as u32)] else { return None };
+    let is_only_passed = (value.source(), args.source()) == (Source::Borrow(object), Source::Last(object));
+    if !machine.has_responder(site) || !is_only_passed || literal(timeout) != Some(&Constant::Null) {
+        return None;
+    }
+    let mut entries = code.runs.list(entries).as_chunks().0.iter().peekable();
+    let args = fields.iter().map(|field| {
+        let tags = machine.checker.plan(&code.types, field.ty).tags | u16::from(field.optional) << tag::NULL;
+        match entries.next_if(|[key, _]| matches!(literal(*key), Some(Constant::Text(key)) if **key == *field.key)) {
+            Some(&[_, src]) => Some(Some((src, tags))),
+            None => field.optional.then_some(None),
+        }
+    });
+    let args = args.collect::<Option<_>>()?;
+    entries.next().is_none().then_some(DirectCall { site, dst, args })
+}
+
 impl Linker<'_> {
     /// The value of a source that will never change.
     fn fixed(&self, src: Src) -> Option<&Value> {
-        src.constant().filter(|id| self.defined[id.index()]).map(|_| self.frame.get(src))
+        src.constant().filter(|id| self.fixed[id.index()]).map(|_| self.frame.get(src))
     }
 
     fn distance(&self, to: usize) -> u32 {

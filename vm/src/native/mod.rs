@@ -56,6 +56,10 @@ impl Native {
         Native::new(Some(Policy::stressed(fail_every)))
     }
 
+    pub fn forget(&mut self) {
+        *self = Native::new(self.policy);
+    }
+
     pub fn is_watching(&self) -> bool {
         self.watch > 0
     }

@@ -16,17 +16,23 @@ use crate::{Program, ops};
 /// The most instructions in a loop or def that is compiled.
 pub const MAX_SPAN: usize = 4096;
 
-#[derive(Default)]
-pub struct Registers(SmallVec<[(Reg, Seen); 2]>);
+/// What some registers or constants have held.
+pub struct Sightings<Place>(SmallVec<[(Place, Seen); 2]>);
 
-impl Registers {
-    pub fn get(&self, reg: Reg) -> Option<&Seen> {
-        self.0.iter().find(|(own, _)| *own == reg).map(|(_, seen)| seen)
+impl<Place> Default for Sightings<Place> {
+    fn default() -> Self {
+        Sightings(SmallVec::new())
+    }
+}
+
+impl<Place: Copy + PartialEq> Sightings<Place> {
+    pub fn get(&self, place: Place) -> Option<&Seen> {
+        self.0.iter().find(|(own, _)| *own == place).map(|(_, seen)| seen)
     }
 
-    fn add(&mut self, reg: Reg, value: &Value) -> bool {
-        let at = self.0.iter().position(|(own, _)| *own == reg).unwrap_or_else(|| {
-            self.0.push((reg, Seen::default()));
+    fn add(&mut self, place: Place, value: &Value) -> bool {
+        let at = self.0.iter().position(|(own, _)| *own == place).unwrap_or_else(|| {
+            self.0.push((place, Seen::default()));
             self.0.len() - 1
         });
         self.0[at].1.add(value)
@@ -37,9 +43,10 @@ impl Registers {
 #[derive(Default)]
 pub struct Site {
     pub passes: u32,
-    pub operands: Registers,
+    /// Literals aside.
+    pub operands: Sightings<Src>,
     /// Of the registers that it writes or updates.
-    pub results: Registers,
+    pub results: Sightings<Reg>,
     /// What lay at each step of its path into a container.
     pub parts: Vec<Seen>,
     /// The path led nowhere.
@@ -47,7 +54,7 @@ pub struct Site {
     /// A container on the path could not simply be changed in place.
     pub detour: bool,
     /// At the start of a loop or def, what the registers held.
-    pub arrivals: Registers,
+    pub arrivals: Sightings<Reg>,
     /// Something new was seen since the site was last compiled.
     pub has_news: bool,
     pub misses: u32,
@@ -131,7 +138,7 @@ impl Profile {
         site.has_news |= site.passes == 0;
         site.passes = site.passes.saturating_add(1);
         code.for_each_source(instruction, |src| {
-            site.has_news |= src.register().is_some_and(|reg| site.operands.add(reg, frame.get(src)));
+            site.has_news |= src.constant().is_none_or(|id| code.varies(id)) && site.operands.add(src, frame.get(src));
         });
         let list = |list| code.runs.list(list);
         match instruction {

@@ -156,6 +156,8 @@ impl Compiler {
                 code: &machine.program.code,
                 constants: &machine.constants,
                 defined: &machine.defined,
+                fixed: &machine.fixed,
+                is_reused: machine.is_reused,
                 checker: &mut machine.checker,
                 profile,
                 units,

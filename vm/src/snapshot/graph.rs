@@ -64,14 +64,16 @@ impl postcard::ser_flavors::Flavor for Appender<'_> {
 struct Writer<'a> {
     out: &'a mut Vec<u8>,
     remembered: HashMap<u64, usize>,
+    /// By a shape's id, its number if it has been written.
+    shapes: Vec<Option<usize>>,
+    written_shapes: usize,
 }
 
-pub(super) fn write(out: &mut Vec<u8>, roots: &[Value]) {
-    let mut writer = Writer { out, remembered: HashMap::default() };
-    for shape in Shape::all() {
-        writer.values(shape.keys());
-        writer.node(Node::Shape(shape.len()));
-    }
+/// The first `inherited` shapes hold the keys of other runs' data, and are written only if these values have them.
+pub(super) fn write(out: &mut Vec<u8>, roots: &[Value], inherited: usize) {
+    let mut writer =
+        Writer { out, remembered: HashMap::default(), shapes: vec![None; Shape::count()], written_shapes: 0 };
+    Shape::all().into_iter().skip(inherited).for_each(|shape| _ = writer.shape(shape));
     writer.values(roots);
 }
 
@@ -79,6 +81,14 @@ impl Writer<'_> {
     #[inline(always)]
     fn node(&mut self, node: Node) {
         postcard::serialize_with_flavor(&node, Appender(self.out)).expect("a node is plain data");
+    }
+
+    #[cold]
+    fn shape(&mut self, shape: Shape) -> usize {
+        self.values(shape.keys());
+        self.node(Node::Shape(shape.len()));
+        self.written_shapes += 1;
+        *self.shapes[shape.id()].insert(self.written_shapes - 1)
     }
 
     fn values(&mut self, values: &[Value]) {
@@ -119,7 +129,10 @@ impl Writer<'_> {
             View::Big(int) => self.node(Node::Big(&int.to_signed_bytes_le())),
             View::Array(items) => self.node(Node::Array(items.len())),
             View::Object(object) => match object.as_record() {
-                Some((shape, _)) => self.node(Node::Record(shape.id())),
+                Some((shape, _)) => {
+                    let number = self.shapes[shape.id()].unwrap_or_else(|| self.shape(shape));
+                    self.node(Node::Record(number));
+                }
                 None => self.node(Node::Table(object.storage().len())),
             },
         }

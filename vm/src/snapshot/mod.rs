@@ -110,7 +110,7 @@ pub(crate) fn save(machine: &mut Machine) -> Vec<u8> {
     let saved = postcard::to_stdvec(&state).expect("the state is plain data");
     let header = (MAGIC, VERSION, machine.program.fingerprint(), saved);
     let mut bytes = postcard::to_stdvec(&header).expect("the header is plain data");
-    graph::write(&mut bytes, &ROOTS.take());
+    graph::write(&mut bytes, &ROOTS.take(), machine.inherited_shapes);
     bytes
 }
 
@@ -154,6 +154,7 @@ pub(crate) fn load(machine: &mut Machine, bytes: &[u8]) -> Result<(), SnapshotEr
     for (own, frames) in fibers.threads().zip(threads) {
         *own.unwrap_or(&mut machine.thread) = load_thread(code, frames, machine.max_depth)?;
     }
+    machine.fixed = defined.as_slice().into();
     (machine.constants, machine.defined, machine.fibers) = (constants.into(), defined.into(), fibers);
     machine.raised = raised;
     heap::current().set_steps(steps);

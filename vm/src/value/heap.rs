@@ -23,7 +23,7 @@ const MAX_CHUNK: usize = 16 * pages::HUGE_PAGE;
 const MAX_MEMORY: u64 = 60 << 30;
 
 /// Steps between two looks at the stop flag.
-const SLICE: u64 = 4096;
+pub(crate) const SLICE: u64 = 4096;
 
 /// This many bytes of text count as one step.
 const BYTES_PER_STEP: usize = 32;
@@ -134,10 +134,15 @@ pub(crate) fn work(steps: usize) -> Result<()> {
     if fuel < 0 { heap.refuel_in_mid_work() } else { Ok(()) }
 }
 
+#[inline(always)]
+pub(crate) fn steps_for_text(bytes: usize) -> usize {
+    bytes / BYTES_PER_STEP
+}
+
 /// Pays for reading or writing this much text.
 #[inline(always)]
 pub(crate) fn work_on_text(bytes: usize) -> Result<()> {
-    if bytes < BYTES_PER_STEP { Ok(()) } else { work(bytes / BYTES_PER_STEP) }
+    if bytes < BYTES_PER_STEP { Ok(()) } else { work(steps_for_text(bytes)) }
 }
 
 #[inline(always)]
@@ -351,6 +356,20 @@ impl Heap {
         self.used.get()
     }
 
+    pub fn max_memory(&self) -> usize {
+        self.max_memory
+    }
+
+    #[inline(always)]
+    pub fn can_afford(&self, steps: usize) -> bool {
+        self.fuel.get() >= steps as i64 || self.steps().saturating_add(steps as u64) <= self.max_steps
+    }
+
+    #[inline(always)]
+    pub fn is_stopped(&self) -> bool {
+        self.stop.load(Ordering::Relaxed)
+    }
+
     pub fn stop_flag(&self) -> &Arc<AtomicBool> {
         &self.stop
     }
@@ -362,7 +381,7 @@ impl Heap {
         if steps > self.max_steps {
             return Err(Fault::limit(Limit::Steps, format_args!("the run took more than {} steps", self.max_steps)));
         }
-        if self.stop.load(Ordering::Relaxed) {
+        if self.is_stopped() {
             return Err(Fault::limit(Limit::Time, "the run is out of time"));
         }
         self.overdue.set(self.should_pause());
@@ -385,10 +404,9 @@ impl Heap {
     }
 
     /// Raises or lowers the fuel to `most`, or to what the limits allow if that is less. No step is counted.
-    #[cfg(native)]
     pub fn refill(&self, most: u64) {
         let (steps, until) = (self.steps(), self.max_steps.min(self.pause_at.get()));
-        let fuel = if self.stop.load(Ordering::Relaxed) { 0 } else { until.saturating_sub(steps).min(most) };
+        let fuel = if self.is_stopped() { 0 } else { until.saturating_sub(steps).min(most) };
         self.fuelled_to.set(steps + fuel);
         self.fuel.set(fuel as i64);
     }

@@ -74,7 +74,11 @@ impl Shape {
         Shape(tag::RECORD | (len as u64) << 8 | (id as u64) << 32)
     }
 
-    /// Every shape of the run, oldest first.
+    pub fn count() -> usize {
+        heap::current().shapes.borrow().keys.len()
+    }
+
+    /// Every shape of the heap, oldest first.
     pub fn all() -> Vec<Shape> {
         heap::current().shapes.borrow().keys.iter().enumerate().map(|(id, keys)| Shape::new(id, keys.len())).collect()
     }

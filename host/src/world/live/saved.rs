@@ -47,7 +47,7 @@ impl Live {
             None => now.checked_sub(Duration::from_micros(wall - due)).unwrap_or(now),
         };
         let mut unasked = HashSet::from_iter(pending.iter().map(|request| request.id));
-        live.calls.run = owed.keys;
+        (live.calls.run, live.has_been_asked) = (owed.keys, true);
         live.calls.tokens.store(owed.tokens, Ordering::Relaxed);
         live.throttles.free_at.extend(owed.turns.into_iter().map(|(key, due)| (key, instant(due))));
         let replies = owed.replies.into_iter().filter(|(id, _)| unasked.remove(id));

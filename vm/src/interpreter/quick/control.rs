@@ -2,10 +2,12 @@
 
 use std::mem::ManuallyDrop;
 
-use super::super::dispatch::{At, Slot, handlers, read};
+use super::super::dispatch::{At, Slot, calls_out, handlers, read};
+use super::super::expect;
 use crate::code::Label;
 use crate::conform::has_tag;
 use crate::thread::Link;
+use crate::types::TypeId;
 use crate::value::{Value, tag};
 
 /// A call with this many arguments has them in a list.
@@ -146,7 +148,7 @@ handlers! {
         let slot = at.operands();
         let value = at.source(slot.b);
         let fits = has_tag(slot.c as u16, value) || (u64::from(value.stamp()) == slot.x && value.changed().is_empty());
-        if fits { at.skip(1).run_after_release(at.retire(slot.b)) } else { at.general() }
+        if fits { at.skip(1).run_after_release(at.retire(slot.b)) } else { at.pass_to(check_type) }
     }
 
     /// `a` is the jump to the callee, `b` the offset of its frame's end, `d` and `y` the link. The arguments are the
@@ -179,5 +181,15 @@ handlers! {
         let frame = at.frame.sub(link.distance as usize);
         frame.add(link.dst as usize).write(value);
         At { slot: at.slot_at(link.call as usize), frame, ..at }.next()
+    }
+}
+
+calls_out! {
+    /// For `expect_type`, whose slot also has the type in `d` and the source that says what the value is in `y`.
+    fn check_type(at) {
+        let (slot, checker) = (at.operands(), &mut (*at.machine).checker);
+        expect::of_type(checker, &at.code().types, TypeId(slot.d), at.source(slot.b), at.source(slot.y as u32))?;
+        at.release(slot.b);
+        Ok(())
     }
 }

@@ -4,6 +4,7 @@
 pub(super) mod access;
 pub(super) mod build;
 pub(super) mod control;
+pub(super) mod direct;
 pub(super) mod methods;
 pub(super) mod numbers;
 

@@ -42,7 +42,7 @@ use super::kind::{Kind, Seen};
 use super::profile::{MAX_SPAN, Profile, Site};
 use super::runtime::Context;
 use super::units::{Root, Tables, Units};
-use crate::code::{Code, Instruction, Reg, Src};
+use crate::code::{Code, ConstId, Instruction, Reg, Src};
 use crate::conform::Checker;
 use crate::value::Value;
 use exits::PendingExit;
@@ -60,6 +60,8 @@ pub struct Sources<'a> {
     pub code: &'a Code,
     pub constants: &'a [Value],
     pub defined: &'a [bool],
+    pub fixed: &'a [bool],
+    pub is_reused: bool,
     pub checker: &'a mut Checker,
     pub profile: &'a Profile,
     pub units: &'a mut Units,
@@ -100,6 +102,7 @@ pub fn translate(unit: usize, mut run: Sources, function: &mut Function) -> Tran
             scopes: Vec::new(),
             next_case: None,
             inputs: Vec::new(),
+            varying: Vec::new(),
             exits: Vec::new(),
             miss_blocks: HashMap::default(),
             sites: Vec::new(),
@@ -136,6 +139,8 @@ struct Translator<'t, 'a> {
     next_case: Option<(Block, bool)>,
     /// The registers that were read from the interpreter's frame, as they arrived.
     inputs: Vec<(Reg, Val)>,
+    /// The constants that are not fixed, as they were read on the way in.
+    varying: Vec<(ConstId, Val)>,
     exits: Vec<PendingExit>,
     miss_blocks: HashMap<(usize, u64), Block>,
     sites: Vec<usize>,
@@ -157,7 +162,7 @@ impl<'a> Translator<'_, 'a> {
                 self.discard(self.var(dead));
                 self.next();
             }
-            I::Force { constant, .. } if self.run.defined[constant.index()] => self.next(),
+            I::Force { constant, .. } => self.force(constant),
 
             I::Arithmetic { op, dst, a, b } => self.arithmetic(op, dst, a, b),
             I::Negate { dst, src } => self.negate(dst, src),
@@ -239,7 +244,7 @@ impl<'a> Translator<'_, 'a> {
     }
 
     fn seen(&self, src: Src) -> Option<&'a Seen> {
-        self.site().operands.get(src.register()?)
+        self.site().operands.get(src).filter(|_| self.fixed(src).is_none())
     }
 
     /// What an operand was seen to be, as far as it still can be.
@@ -267,7 +272,7 @@ impl<'a> Translator<'_, 'a> {
     /// The value of a source that will never change.
     fn fixed(&self, src: Src) -> Option<&'a Value> {
         let constants: &'a [Value] = self.run.constants;
-        src.constant().filter(|id| self.run.defined[id.index()]).map(|id| &constants[id.index()])
+        src.constant().filter(|id| self.run.fixed[id.index()]).map(|id| &constants[id.index()])
     }
 
     fn span_of(&self, function: usize) -> Range<usize> {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use cranelift_codegen::ir::InstBuilder;
-use cranelift_codegen::ir::types::I64;
+use cranelift_codegen::ir::types::{I8, I64};
 
 use super::Translator;
 use super::calls::{NATIVE, RESULTS, words_of};
@@ -12,7 +12,7 @@ use super::flow::Scope;
 use super::ir::Word;
 use super::meetings::Lesson;
 use super::state::{Hold, Val};
-use crate::code::{Code, Instruction, Reg, Source};
+use crate::code::{Code, ConstId, Instruction, Reg, Source};
 use crate::native::exit::Cause;
 use crate::native::kind::{Kind, Seen};
 use crate::native::profile::Profile;
@@ -71,10 +71,29 @@ impl Translator<'_, '_> {
         self.profile.arrivals(start, reg).map_or(Kind::ANY, Seen::expected_with_bounds)
     }
 
+    /// None of them changes during a stay, since `Define` is interpreted. Cranelift drops the loads that are not used.
+    fn read_constants(&mut self) {
+        for (at, constant) in self.run.constants.iter().enumerate().filter(|&(at, _)| !self.run.fixed[at]) {
+            let [head, bits] =
+                [layout::HEAD, layout::BITS].map(|word| self.ir.load(I64, Word::address(constant), word));
+            self.varying.push((ConstId::new(at), Val::of(Kind::ANY, head, bits, Hold::Lent(None))));
+        }
+    }
+
+    pub(super) fn force(&mut self, constant: ConstId) {
+        if self.run.is_reused || !self.run.defined[constant.index()] {
+            let is_defined = self.ir.load(I8, Word::address(&self.run.defined[constant.index()]), 0);
+            let is_defined = self.ir.int(is_defined);
+            self.leave_unless(is_defined.into(), Cause::Expected);
+        }
+        self.next();
+    }
+
     fn read_frame(&mut self, inputs: &[Reg]) {
         let params = self.ir.begin(self.run.host_convention, &[I64; 3], &[]);
         let [frame, fuel, room] = [0, 1, 2].map(|at| Word::Ssa(params[at]));
         (self.state.fuel, self.state.room) = (fuel, room);
+        self.read_constants();
         let refusal = self.ir.block(true);
         self.next_case = Some((refusal, false));
         let lessons = self.lessons_at(self.past_drops(self.pc)).clone();
@@ -101,6 +120,7 @@ impl Translator<'_, '_> {
         let mut words = self.ir.begin(NATIVE, &types, &RESULTS).into_iter().map(Word::Ssa);
         let mut next = |is_passed: bool| if is_passed { words.next() } else { None }.unwrap_or(Word::Known(0));
         (self.state.fuel, self.state.room) = (next(true), next(true));
+        self.read_constants();
         for (at, param) in params.iter().enumerate() {
             let [head, bits] = words_of(param.kind).map(|ty| next(ty.is_some()));
             let hold = if param.is_lent { Hold::Lent(None) } else { Hold::Owned };

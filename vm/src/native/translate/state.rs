@@ -199,11 +199,14 @@ impl Translator<'_, '_> {
         Var { depth: self.scopes.len() - 1, reg }
     }
 
-    /// A source as it is known. A lazy constant that has no value yet is never read, since `Force` leaves first.
+    /// A source as it is known.
     pub(super) fn get(&self, src: Src) -> Val {
         match src.register() {
             Some(reg) => self.state.get(self.var(reg)),
-            None => self.fixed(src).map(Val::constant),
+            None => self
+                .fixed(src)
+                .map(Val::constant)
+                .or_else(|| self.varying.iter().find(|&&(id, _)| src.constant() == Some(id)).map(|&(_, val)| val)),
         }
         .unwrap_or(Val::NULL)
     }
