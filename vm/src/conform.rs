@@ -84,6 +84,8 @@ struct Visit<'a> {
     ty: TypeId,
     /// The positions, or for a record type the fields, that are still to check.
     rest: Range<usize>,
+    /// Only what has changed is checked, and `rest` is one run of that.
+    is_partial: bool,
 }
 
 enum Verdict<'a> {
@@ -136,7 +138,7 @@ impl Checker {
         }
         let (&[ty], Some(depth)) = (&*plan.candidates, depth.checked_sub(1)) else { return Ok(false) };
         if value.stamp() != 0 {
-            return Ok(value.stamp() == ty.0 && value.changed().is_empty() && !matches!(types[ty], Type::Tuple(_)));
+            return Ok(value.stamp() == ty.0 && !value.has_changed() && !matches!(types[ty], Type::Tuple(_)));
         }
         match (&types[ty], value.view()) {
             (&Type::Array(item_type), View::Array(items)) => {
@@ -158,7 +160,7 @@ impl Checker {
             }
             _ => return Ok(false),
         }
-        value.set_stamp(ty.0, 0..0);
+        value.set_stamp(ty.0);
         Ok(true)
     }
 
@@ -234,8 +236,12 @@ impl Checker {
                     subject = (child, ty);
                     child.map_or(Verdict::Fail, |child| self.begin(types, child, ty, 0))
                 }
+                None if visit.is_partial && !changed_from(visit.value, visit.rest.end).is_empty() => {
+                    visit.rest = changed_from(visit.value, visit.rest.end);
+                    Verdict::Pass
+                }
                 None => {
-                    visit.value.set_stamp(visit.ty.0, 0..0);
+                    visit.value.set_stamp(visit.ty.0);
                     open.pop();
                     Verdict::Pass
                 }
@@ -264,23 +270,21 @@ impl Checker {
             return Verdict::Pass;
         }
         let stamped = stamp != Types::ANY;
-        if stamped && value.changed().is_empty() && (stamp == ty || self.implies(types, stamp, ty)) {
+        if stamped && !value.has_changed() && (stamp == ty || self.implies(types, stamp, ty)) {
             return Verdict::Pass;
         }
         if self.is_flat_record_of(types, value, ty) {
-            value.set_stamp(ty.0, 0..0);
+            value.set_stamp(ty.0);
             return Verdict::Pass;
         }
+        let is_partial = stamp == ty && matches!(types[ty], Type::Array(_) | Type::Map(_));
         let rest = match (&types[ty], value.view()) {
+            _ if is_partial => changed_from(value, 0),
             (Type::Record(fields), _) => 0..fields.len(),
-            (Type::Array(_), View::Array(items)) if stamp == ty => {
-                value.changed().start..value.changed().end.min(items.len())
-            }
-            (Type::Map(_), _) if stamp == ty => value.changed(),
             (_, View::Array(items)) => 0..items.len(),
             _ => 0..usize::MAX,
         };
-        Verdict::Look(Visit { value, wanted, candidate, ambiguous: false, ty, rest })
+        Verdict::Look(Visit { value, wanted, candidate, ambiguous: false, ty, rest, is_partial })
     }
 
     /// Whether every field of a record passes at a glance, which is the usual case and needs no visit.
@@ -329,6 +333,13 @@ impl Checker {
     fn implies(&mut self, types: &Types, known: TypeId, wanted: TypeId) -> bool {
         *self.implications.entry((known, wanted)).or_insert_with(|| types.implies(known, wanted))
     }
+}
+
+/// The next changed positions in a row that the container still has.
+fn changed_from(container: &Value, at: usize) -> Range<usize> {
+    let len = container.as_array().map_or_else(|| container.as_object().map_or(0, |it| it.storage().len()), <[_]>::len);
+    let run = container.changed().run_from(at);
+    run.start.min(len)..run.end.min(len)
 }
 
 /// Rules out what the surface of the value rules out. Among several candidates, that includes the tags of records.

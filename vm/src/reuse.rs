@@ -59,7 +59,7 @@ impl Machine {
 fn erase_stamps(root: &Value) {
     let (mut next, mut pending) = (Some(root), Vec::new());
     while let Some(container) = next {
-        container.set_stamp(0, 0..0);
+        container.set_stamp(0);
         let children = Children::of(container).into_iter().flatten().map(|(_, child)| child);
         pending.extend(children.filter(|child| child.is_container()));
         next = pending.pop();

@@ -19,10 +19,11 @@ use llmol_vm::types::{Type, TypeId, Types};
 use super::Emitter;
 use super::expr::Sources;
 use crate::tree::{Arg, Args, BinaryOp, Binding, Callee, Expr, Literal, Target, Typing};
+use super::shared::{arguments_of, can_share};
 
 /// A value that is computed from the one that it replaces.
 struct Update<'a> {
-    /// The place, perhaps with `?? default`.
+    /// The place, perhaps with `?? default` or by `get`.
     current: &'a Expr,
     default: Option<&'a Expr>,
     operation: Operation,
@@ -90,11 +91,15 @@ fn as_update<'a>(value: &'a Expr, name: Binding, keys: &[Expr]) -> Option<Update
         }
         _ => return None,
     };
-    let (place, default) = match current {
-        Expr::Binary(BinaryOp::Coalesce, operands) => (&operands[0], Some(&operands[1])),
-        _ => (current, None),
+    let (reads_place, default) = match current {
+        Expr::Binary(BinaryOp::Coalesce, operands) => (is_place(&operands[0], name, keys), Some(&operands[1])),
+        Expr::Call(call) if let Some([container, key, default]) = arguments_of(call, "core.get") => (
+            keys.split_last().is_some_and(|(last, rest)| last == key && is_place(container, name, rest)),
+            Some(default),
+        ),
+        _ => (is_place(current, name, keys), None),
     };
-    is_place(place, name, keys).then_some(Update { current, default, operation, others })
+    reads_place.then_some(Update { current, default, operation, others })
 }
 
 impl<'a> Emitter<'a> {
@@ -110,6 +115,17 @@ impl<'a> Emitter<'a> {
             }
             (Target::Unpack(_), _) => return self.evaluate_and_assign(target, value, found, ty),
         };
+        if let Expr::Choose(parts) = value
+            && let [cond, then, otherwise] = &**parts
+            && ty.is_none()
+            && !keys.is_empty()
+            && [then, otherwise].iter().any(|value| as_update(value, name, keys).is_some())
+            && keys.iter().all(can_share)
+        {
+            self.path(keys);
+            let branch = |value| move |e: &mut Self| e.scoped(|e| e.let_line(target, value, None));
+            return self.either(cond, branch(then), branch(otherwise));
+        }
         let keeps = self.type_kept(name).filter(|&keeps| !keys.is_empty() || !self.code.types.implies(found, keeps));
         let own_type =
             ty.filter(|&ty| self.checks_contracts && !self.code.types.implies(found, ty) && name.keeps != Some(ty));
@@ -127,6 +143,10 @@ impl<'a> Emitter<'a> {
             }
             _ => self.evaluate_and_assign(target, value, found, ty),
         }
+    }
+
+    fn path(&mut self, keys: &'a [Expr]) -> Sources {
+        keys.iter().map(|key| self.shared_operand(key)).collect()
     }
 
     fn name(&self, name: Binding) -> &'a str {
@@ -151,7 +171,7 @@ impl<'a> Emitter<'a> {
     }
 
     fn evaluate_and_assign(&mut self, target: &'a Target, value: &'a Expr, found: TypeId, ty: Option<TypeId>) {
-        let path = self.operands(target.steps());
+        let path = self.path(target.steps());
         let value = self.operand(value);
         let name = if let Target::Name(name) = target { self.name(*name) } else { "value" };
         self.expect_type(value, found, ty, name);
@@ -247,7 +267,7 @@ impl<'a> Emitter<'a> {
     }
 
     fn update(&mut self, name: Binding, keys: &'a [Expr], keeps: Option<TypeId>, update: &Update<'a>) {
-        let path = self.operands(keys);
+        let path = self.path(keys);
         let current = (!keys.is_empty() || update.default.is_some()).then(|| self.f.temp());
         current.into_iter().for_each(|current| self.expr(current, update.current));
         let others = update.others.iter().map(|&other| self.operand_or_null(other)).collect::<Sources>();

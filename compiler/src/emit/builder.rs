@@ -1,11 +1,11 @@
 //! One function, while it is being written: its registers, labels and instructions.
 
-use llmol_vm::code::{Code, Function, Instruction, Label, MAX_ROWS, MAX_SOURCES, Reg, Site};
+use llmol_vm::code::{Code, Function, Instruction, Label, MAX_ROWS, MAX_SOURCES, Reg, Site, Src};
 
 use super::TooLarge;
 use super::contracts::Epilogue;
 use super::ownership::{Body, Ownership};
-use crate::tree::Position;
+use crate::tree::{Expr, Position};
 
 /// Where `flow.break` and `flow.continue` go.
 #[derive(Clone, Copy)]
@@ -24,6 +24,8 @@ pub(super) struct Builder<'a> {
     pub loops: Vec<Exits>,
     pub epilogue: Option<Epilogue>,
     pub temps_in_use: usize,
+    /// Expressions whose values are at hand; see `shared`.
+    pub shared: Vec<(&'a Expr, Src)>,
     pub names: Vec<(Box<str>, Reg)>,
     /// 0 is the main line, and the others follow it.
     pub section: usize,
@@ -42,6 +44,7 @@ impl<'a> Builder<'a> {
         (self.temps_in_use, self.params, self.registers) = (0, 0, 0);
         self.sections.resize_with(1, Vec::new);
         self.sections[0].clear();
+        self.shared.clear();
         self.labels.clear();
         self.temps.clear();
     }

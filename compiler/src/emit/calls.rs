@@ -73,6 +73,7 @@ impl<'a> Emitter<'a> {
             Args::Written(written) => written,
         };
         let is_higher_order = matches!(call.callee, Callee::Builtin(Builtin::HigherOrder(_)));
+        let names_place = matches!(call.callee, Callee::Builtin(method) if method.name() == "core.set");
         for (at, arg) in written {
             let is_variadic =
                 self.signature(call.callee).is_some_and(|signature| signature.params[*at as usize].variadic);
@@ -81,6 +82,7 @@ impl<'a> Emitter<'a> {
                 Arg::Value(Expr::Array(items)) if is_variadic && matches!(call.callee, Callee::Builtin(_)) => {
                     Argument::Values(self.operands(items))
                 }
+                Arg::Value(value) if names_place && *at < 2 => Argument::Value(self.shared_operand(value)),
                 Arg::Value(value) => Argument::Value(self.operand(value)),
                 Arg::Arrow(arrow) => Argument::Fn(Applied::Arrow(arrow)),
                 Arg::Method(method) => Argument::Fn(Applied::Method(*method)),

@@ -1,10 +1,12 @@
 //! Expressions. Each writes its destination only as its last act, so the destination may be a name that it reads.
 
-use llmol_vm::code::{Arithmetic, Comparison, Instruction, Label, Reg, Src};
+use llmol_vm::code::{Arithmetic, Comparison, Instruction, Label, Reg, Row, Src};
+use llmol_vm::types::{Type, Types};
 use smallvec::SmallVec;
 
 use super::Emitter;
-use crate::tree::{BinaryOp, Expr, Literal, Step};
+use super::shared::arguments_of;
+use crate::tree::{BinaryOp, Call, Expr, Literal, Step};
 
 pub(super) type Sources = SmallVec<[Src; 8]>;
 
@@ -44,6 +46,14 @@ fn is_atom(expr: &Expr) -> bool {
     matches!(expr, Expr::Literal(_) | Expr::Var(_) | Expr::Input)
 }
 
+/// The object and the method, if this takes the `len` of its `keys`, `values` or `entries`.
+fn counted_listing(call: &Call) -> Option<(&Expr, &'static str)> {
+    let [Expr::Call(listed)] = arguments_of(call, "core.len")? else { return None };
+    ["core.keys", "core.values", "core.entries"]
+        .into_iter()
+        .find_map(|name| Some((arguments_of::<1>(listed, name)?[0], name)))
+}
+
 impl<'a> Emitter<'a> {
     /// Where the value is: a name's own register, a constant, or a temporary of the enclosing scope.
     pub(super) fn operand(&mut self, expr: &'a Expr) -> Src {
@@ -70,7 +80,7 @@ impl<'a> Emitter<'a> {
             Expr::Var(var) => Some(self.home(*var).into()),
             Expr::Input => Some(self.input()),
             Expr::Constant(id) => self.literal(expr).or_else(|| Some(self.constant(*id))),
-            _ => self.literal(expr),
+            _ => self.shared(expr).or_else(|| self.literal(expr)),
         }
     }
 
@@ -88,7 +98,8 @@ impl<'a> Emitter<'a> {
                 self.new_array(dst, &items);
             }
             Expr::Object(entries) => {
-                let entries = self.operands(entries.iter().flat_map(|(key, value)| [key, value]));
+                let entry = |(key, value): &'a (Expr, Expr)| [self.shared_operand(key), self.operand(value)];
+                let entries: Sources = entries.iter().flat_map(entry).collect();
                 self.new_object(dst, &entries);
             }
             Expr::Template(parts) => {
@@ -109,6 +120,7 @@ impl<'a> Emitter<'a> {
                 self.either(cond, |e| e.expr(dst, then), |e| e.expr(dst, otherwise));
             }
             Expr::Chain(base, steps) => self.chain(dst, base, steps, false),
+            Expr::Call(call) if let Some((object, listing)) = counted_listing(call) => self.count(dst, object, listing),
             Expr::Call(call) => {
                 let arguments = self.arguments(call);
                 self.invoke(dst, call.callee, &arguments, None);
@@ -118,6 +130,20 @@ impl<'a> Emitter<'a> {
             }
             Expr::Hole(_) => unreachable!("a program with holes is not compiled"),
         }
+    }
+
+    /// `len(keys(object))`, with no array unless that is to raise.
+    fn count(&mut self, dst: Reg, object: &'a Expr, listing: &str) {
+        let (object, misfit, counting) = (self.operand(object), self.f.label(), self.f.label());
+        let ty = Row::new(self.code.types.intern(Type::Map(Types::ANY)).0 as usize);
+        self.op(Instruction::JumpUnlessFits { value: object, ty, to: misfit });
+        self.f.bind(counting);
+        self.pure(dst, "core.len", &[object]);
+        self.out_of_line(misfit, |e| {
+            let unused = e.f.temp();
+            e.pure(unused, listing, &[object]);
+            e.f.jump(counting);
+        });
     }
 
     pub(super) fn new_array(&mut self, dst: Reg, items: &[Src]) {

@@ -14,6 +14,7 @@ mod higher_order;
 mod infer;
 mod loops;
 mod ownership;
+mod shared;
 mod stmt;
 
 use std::collections::VecDeque;
@@ -199,9 +200,10 @@ impl<'a> Emitter<'a> {
 
     /// Runs `work`, and frees the temporaries that it took.
     fn scoped<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        let height = self.f.temps_in_use;
+        let (height, shared) = (self.f.temps_in_use, self.f.shared.len());
         let result = work(self);
         self.f.temps_in_use = height;
+        self.f.shared.truncate(shared);
         result
     }
 

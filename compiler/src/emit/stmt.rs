@@ -9,10 +9,13 @@ use crate::tree::{Block, Branch, Expr, Stmt, StmtKind, Typing, VarId};
 impl<'a> Emitter<'a> {
     pub(super) fn block(&mut self, block: &'a [Stmt]) {
         let outer = self.f.at;
-        for stmt in block {
-            self.f.at = stmt.at;
-            self.scoped(|e| e.stmt(stmt));
-        }
+        self.scoped(|e| {
+            for (at, stmt) in block.iter().enumerate() {
+                e.f.at = stmt.at;
+                e.share_key(&block[at..]);
+                e.scoped(|e| e.stmt(stmt));
+            }
+        });
         self.f.at = outer;
     }
 

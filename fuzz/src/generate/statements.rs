@@ -66,6 +66,8 @@ const ASSIGNMENTS: &[(&[&str], &[&str])] = &[
             "sort(@)",
         ],
     ),
+    (&["m[str(n % 2)]"], &["push(get(m, str(n % 2), #A), #V)", "has(m, str(n % 2)) ? push(@, #V) : #A"]),
+    (&["r.grid[n % 3]"], &["get(r.grid, n % 3, #V) + #A", "#B ? #A : slice(@, 1)"]),
     (&["m.a", "m[s]"], &["local.grown(@, #I)", "push(get(m, s, []), #I)", "push(m.b ?? [], len(m.a))"]),
     (
         &["r"],
@@ -83,6 +85,9 @@ const ASSIGNMENTS: &[(&[&str], &[&str])] = &[
         &[
             "set(m, s, push(get(m, s, []), #I))",
             "set(m, 'a', push(m[#K], #I))",
+            "set(m, s + 'a', push(get(m, s + 'a', []), len(keys(#V))))",
+            "merge(m, {a: push(m.a, #I), [s]: #A})",
+            "merge(m, {[str(n % 2)]: push(m[str(n % 2)] ?? [], #V)})",
             "#M",
             "set(@, #K, #A)",
             "remove(@, #K)",

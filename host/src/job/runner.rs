@@ -331,7 +331,7 @@ impl Runner {
             requests.push(Request { id: RequestId(id), ask: open.ask() });
         }
         if checkpoint {
-            self.snapshot(JobStatus::Running, true, outside)?;
+            self.checkpoint(outside)?;
         } else if requests.iter().any(|request| matches!(request.ask, llmol_vm::Ask::Call(_))) {
             self.commit(JobStatus::Running, writes)?;
         }

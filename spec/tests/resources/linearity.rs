@@ -69,6 +69,42 @@ fn a_part_that_is_not_read_again_is_moved_out() {
 }
 
 #[test]
+fn grouping_by_a_computed_key_in_any_spelling() {
+    let passes: [&[Value]; 10] = [
+        &[set("x[r.k]", "push(get(x, r.k, []), i)")],
+        &[set("x[r.k]", "has(x, r.k) ? push(x[r.k], i) : [i]")],
+        &[set("x.g[r.k]", "has(x.g, r.k) ? x.g[r.k] + [i] : [i]")],
+        &[set("x.g[r.k]", "push(get(x.g, r.k, []), i)")],
+        &[set("old", "x[r.k] ?? []"), set("x[r.k]", "push(old, i)")],
+        &[set("x", "set(x, r.k, push(get(x, r.k, []), i))")],
+        &[set("x", "merge(x, {[r.k]: push(x[r.k] ?? [], i)})")],
+        &[set("x", "merge(x, {xs: push(x.xs, i), n: len(x.g)})")],
+        &[set("x", "merge(x, {g: set(x.g, r.k, push(get(x.g, r.k, []), i))})")],
+        &[set("x.g[str(i)]", "len(keys(x.g)) + len(entries(x.g))")],
+    ];
+    for pass in passes {
+        let pass = [&[set("r", "{k: str(i % 2)}")], pass].concat();
+        assert_linear(&[mutable("x", "{xs: [], g: {}}"), repeat(&pass), give("len(x)")]);
+    }
+    assert_linear(&[give(
+        "len(reduce(range(input), (a, i) => set(a, str(i % 2), push(get(a, str(i % 2), []), i)), {}))",
+    )]);
+}
+
+#[test]
+fn a_type_is_checked_again_only_where_a_swap_changed() {
+    for (ty, start, first, second) in [
+        ("array<{d: int}>", "map(range(input), d => {d: d})", "i", "input - 1 - i"),
+        ("map<{d: int}>", "from_entries(map(range(input), d => [str(d), {d: d}]))", "str(i)", "str(i // 2)"),
+    ] {
+        let size = def("size", json!([{"name": "all", "@type": ty}]), &[give("len(all)")]);
+        let pass =
+            [set(&format!("x[{first}]"), "{d: 0}"), set(&format!("x[{second}]"), "{d: 1}"), set("n", "local.size(x)")];
+        assert!(growth(&[size, mutable("x", start), repeat(&pass), give("len(x)")]) < 6.0, "{ty}");
+    }
+}
+
+#[test]
 fn updates_of_a_name_or_a_nested_place() {
     for (holder, place) in [("#", "x"), ("{a: {b: #}}", "x.a.b"), ("[{k0: #}]", "x[i * 0]['k' + str(0)]")] {
         for (start, update) in updates() {

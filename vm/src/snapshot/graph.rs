@@ -11,7 +11,7 @@ use super::SnapshotError;
 use crate::fault::Result;
 use crate::ops::finite;
 use crate::value::heap::Reservation;
-use crate::value::{Array, ObjectMut, Shape, Value, View};
+use crate::value::{Array, Changes, ObjectMut, Shape, Value, View};
 
 #[derive(Serialize, Deserialize)]
 enum Node<'a> {
@@ -31,7 +31,7 @@ enum Node<'a> {
     /// The next shape, of this many keys from the stack.
     Shape(usize),
     /// The top of the stack has this stamp, with these positions changed.
-    Stamp(u32, usize, usize),
+    Stamp(u32, Option<Changes>),
     /// The top of the stack will be needed again.
     Remember,
     /// The value that was remembered with this number.
@@ -137,7 +137,7 @@ impl Writer<'_> {
             },
         }
         if value.stamp() != 0 {
-            self.node(Node::Stamp(value.stamp(), value.changed().start, value.changed().end));
+            self.node(Node::Stamp(value.stamp(), value.has_changed().then(|| value.changed())));
         }
         if value.is_shared() {
             self.remembered.insert(value.bits(), self.remembered.len());
@@ -174,8 +174,8 @@ pub(super) fn read(mut bytes: &[u8], types: usize) -> Result<Vec<Value>, Snapsho
                 shapes.push(Shape::of(keys.iter())?.ok_or(DAMAGED)?);
                 continue;
             }
-            Node::Stamp(stamp, from, to) if (stamp as usize) < types && from <= to => {
-                stack.last().ok_or(DAMAGED)?.set_stamp(stamp, from..to);
+            Node::Stamp(stamp, changed) if (stamp as usize) < types => {
+                stack.last().ok_or(DAMAGED)?.set_stamp_except(stamp, changed.unwrap_or_default());
                 continue;
             }
             Node::Stamp(..) => return Err(DAMAGED),

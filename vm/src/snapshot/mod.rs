@@ -20,7 +20,7 @@ use crate::value::heap::{self, Reservation};
 const MAGIC: [u8; 8] = *b"llmol-vm";
 
 /// Raise this when a release changes the layout below or the meaning of any saved state.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum SnapshotError {

@@ -290,7 +290,7 @@ impl Array {
                 let grown = Array::with_capacity(capacity)?;
                 (*grown.raw()).items.copy_from_nonoverlapping((*self.raw()).items, len);
                 (*grown.raw()).len = len as u32;
-                grown.0.set_stamp(self.0.stamp(), self.0.changed());
+                grown.0.set_stamp_except(self.0.stamp(), self.0.changed());
                 self.0.free_array(heap);
                 ptr::write(self, grown);
             }
@@ -309,7 +309,7 @@ impl Array {
     }
 
     pub fn items_mut(&mut self) -> &mut [Value] {
-        self.0.set_stamp(0, 0..0);
+        self.0.set_stamp(0);
         self.items_keeping_stamp()
     }
 
@@ -337,7 +337,7 @@ impl Array {
         if count == 0 {
             return;
         }
-        self.0.touch(changed.clone(), len);
+        self.0.touch(0..0, len);
         let gone = ptr::from_mut(&mut self.items_keeping_stamp()[..count]);
         let block = self.raw();
         // SAFETY: the items are dropped once, and then lie outside the array or are overwritten.
@@ -353,7 +353,7 @@ impl Array {
             }
         }
         if self.0.stamp() != 0 {
-            self.0.set_stamp(self.0.stamp(), changed.start.saturating_sub(count)..changed.end.saturating_sub(count));
+            self.0.set_stamp_except(self.0.stamp(), changed.shifted(count));
         }
     }
 

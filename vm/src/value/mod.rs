@@ -29,6 +29,7 @@
 #![allow(unsafe_code)]
 
 mod array;
+mod changes;
 mod children;
 mod compare;
 pub(crate) mod heap;
@@ -50,6 +51,7 @@ use num_bigint::BigInt;
 use num_traits::ToPrimitive;
 
 pub(crate) use array::Array;
+pub(crate) use changes::Changes;
 pub(crate) use children::Children;
 pub(crate) use object::{Entries, Object, ObjectMut};
 pub(crate) use shape::{MAX_FIELDS, Shape};
@@ -320,21 +322,32 @@ impl Value {
         (header.count == 1).then_some(header.stamp)
     }
 
-    /// The positions that changed since the container was stamped.
     #[inline(always)]
-    pub fn changed(&self) -> Range<usize> {
+    pub fn changed(&self) -> Changes {
         // SAFETY: the pointer is into this value's live block.
-        self.changes().map_or(0..0, |changes| unsafe { (*changes).from as usize..(*changes).to as usize })
+        self.changes().map_or_else(Changes::default, |changes| unsafe { *changes })
     }
 
-    pub fn set_stamp(&self, stamp: u32, changed: Range<usize>) {
+    /// Whether any position changed since the container was stamped.
+    #[inline(always)]
+    pub fn has_changed(&self) -> bool {
+        // SAFETY: the pointer is into this value's live block.
+        self.changes().is_some_and(|changes| unsafe { !(*changes).range().is_empty() })
+    }
+
+    pub fn set_stamp(&self, stamp: u32) {
+        self.set_stamp_except(stamp, Changes::default());
+    }
+
+    #[inline(always)]
+    pub fn set_stamp_except(&self, stamp: u32, changed: Changes) {
         // SAFETY: no reference to a header or to `Changes` outlives a call, so writing through a shared value is sound.
         unsafe {
             if self.is_container() {
                 (*self.block::<Header>()).stamp = stamp;
             }
             if let Some(changes) = self.changes() {
-                *changes = Changes { from: changed.start as u32, to: changed.end as u32 };
+                *changes = changed;
             }
         }
     }
@@ -359,17 +372,10 @@ impl Value {
 
     #[cold]
     fn widen_changes(&mut self, positions: Range<usize>, len: usize) {
-        let old = self.changed();
-        let new = if old.is_empty() { positions } else { old.start.min(positions.start)..old.end.max(positions.end) };
-        let worth_keeping = len > MAX_FIELDS && new.len() * 2 < len;
-        if worth_keeping { self.set_stamp(self.stamp(), new) } else { self.set_stamp(0, 0..0) }
+        let new = self.changed().with(positions);
+        let worth_keeping = len > MAX_FIELDS && new.most() * 2 < len;
+        if worth_keeping { self.set_stamp_except(self.stamp(), new) } else { self.set_stamp(0) }
     }
-}
-
-#[derive(Clone, Copy, Default)]
-struct Changes {
-    from: u32,
-    to: u32,
 }
 
 fn digit_bytes(int: &BigInt) -> usize {

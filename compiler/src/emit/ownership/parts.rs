@@ -168,6 +168,21 @@ impl Parts<'_> {
                 let args = self.code.runs.list(args);
                 if is_container(args[0]) && is_key(args[1]) { Use::Overwrites } else { Use::Needs }
             }
+            Instruction::Pure { method, args, spread: false, .. }
+                if name(method) == "merge"
+                    && (mention.writes || !mention.live_after)
+                    && let [first, second] = *self.code.runs.list(args)
+                    && let Instruction::NewObject { dst, entries } =
+                        self.body.instructions[mention.pc as usize - 1].0
+                    && self.graph.block_of[mention.pc as usize - 1] == self.graph.block_of[mention.pc as usize] =>
+            {
+                let replaces = self.code.runs.list(entries).iter().step_by(2).any(|&other| is_key(other));
+                if is_container(first) && second.register() == Some(dst) && replaces {
+                    Use::Overwrites
+                } else {
+                    Use::Needs
+                }
+            }
             _ => Use::Needs,
         }
     }

@@ -14,6 +14,10 @@ use crate::job::store::{JobStatus, Outside};
 const SNAPSHOT_MICROS: Time = 250_000;
 const SNAPSHOT_RATIO: u64 = 40;
 
+/// The same for those of checkpoints, unless they are cheap.
+const CHECKPOINT_RATIO: u64 = 4;
+const CHEAP_SNAPSHOT_MICROS: Time = 1000;
+
 /// What a snapshot is expected to cost for each byte of memory that the last one did not have.
 const SNAPSHOT_BYTES_PER_MICRO: u64 = 200;
 
@@ -55,6 +59,16 @@ impl Runner {
             self.snapshot(JobStatus::Running, false, outside)
         } else {
             self.commit(JobStatus::Running, false)
+        }
+    }
+
+    /// The journal makes a checkpoint durable. Its snapshot only saves a replay, so a large one is not always taken.
+    pub(super) fn checkpoint(&mut self, outside: &impl Outside) -> Result<()> {
+        let Snapshot { at, cost, .. } = self.last_snapshot;
+        if cost <= CHEAP_SNAPSHOT_MICROS || outside.now().saturating_sub(at) >= cost * CHECKPOINT_RATIO {
+            self.snapshot(JobStatus::Running, true, outside)
+        } else {
+            self.commit(JobStatus::Running, true)
         }
     }
 

@@ -147,7 +147,7 @@ handlers! {
     fn expect_type(at) {
         let slot = at.operands();
         let value = at.source(slot.b);
-        let fits = has_tag(slot.c as u16, value) || (u64::from(value.stamp()) == slot.x && value.changed().is_empty());
+        let fits = has_tag(slot.c as u16, value) || (u64::from(value.stamp()) == slot.x && !value.has_changed());
         if fits { at.skip(1).run_after_release(at.retire(slot.b)) } else { at.pass_to(check_type) }
     }
 

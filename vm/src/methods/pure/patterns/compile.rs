@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use regex::{CaptureLocations, Regex, RegexBuilder};
-use regex_syntax::hir::{Hir, HirKind};
+use regex_syntax::hir::{Capture, Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Look};
 
 const MAX_SOURCE_BYTES: usize = 1 << 16;
 const MAX_POSITIONS: usize = 1 << 16;
@@ -13,12 +13,14 @@ const MAX_GROUP_POSITIONS: usize = 1 << 19;
 /// `\w` is all of Unicode's letters and takes some 50 KB, so `\w{1,255}` needs more than the library's default.
 const MAX_COMPILED_BYTES: usize = 32 << 20;
 
-const MAX_CACHED: usize = 32;
-/// Older patterns leave the cache once it holds this many positions.
+const MAX_CACHED: usize = 256;
+/// Older patterns leave the cache once it holds this many positions. One for ASCII text takes far less room.
 const MAX_CACHED_POSITIONS: usize = 4096;
+const ASCII_POSITIONS_IN_ONE: usize = 16;
 
 pub(super) struct Pattern {
     source: String,
+    is_for_ascii: bool,
     pub regex: Regex,
     /// Room for the groups of one match.
     pub groups: RefCell<CaptureLocations>,
@@ -32,14 +34,16 @@ thread_local! {
 }
 
 /// The error says why the pattern is refused.
-pub(super) fn cached(source: &str) -> Result<Rc<Pattern>, String> {
+pub(super) fn cached(source: &str, is_for_ascii: bool) -> Result<Rc<Pattern>, String> {
     CACHE.with_borrow_mut(|cache| {
-        if let Some(at) = cache.iter().position(|known| known.source == source) {
+        if let Some(at) = cache.iter().position(|known| known.source == source && known.is_for_ascii == is_for_ascii) {
             cache[..=at].rotate_right(1);
         } else {
-            let pattern = compile(source)?;
+            let pattern = compile(source, is_for_ascii)?;
+            let room =
+                |known: &Rc<Pattern>| known.positions / if known.is_for_ascii { ASCII_POSITIONS_IN_ONE } else { 1 };
             cache.truncate(MAX_CACHED - 1);
-            while cache.iter().map(|known| known.positions).sum::<usize>() > MAX_CACHED_POSITIONS {
+            while cache.iter().map(room).sum::<usize>() > MAX_CACHED_POSITIONS {
                 cache.pop();
             }
             cache.insert(0, Rc::new(pattern));
@@ -48,7 +52,7 @@ pub(super) fn cached(source: &str) -> Result<Rc<Pattern>, String> {
     })
 }
 
-fn compile(source: &str) -> Result<Pattern, String> {
+fn compile(source: &str, is_for_ascii: bool) -> Result<Pattern, String> {
     let too_large = || "it is too large: shorten it, or write + in place of a large {n}".to_owned();
     if source.len() > MAX_SOURCE_BYTES {
         return Err(too_large());
@@ -59,8 +63,39 @@ fn compile(source: &str) -> Result<Pattern, String> {
     if positions > MAX_POSITIONS || positions * groups > MAX_GROUP_POSITIONS {
         return Err(too_large());
     }
-    let regex = RegexBuilder::new(&respelled).size_limit(MAX_COMPILED_BYTES).build().map_err(|_| too_large())?;
-    Ok(Pattern { source: source.to_owned(), groups: RefCell::new(regex.capture_locations()), regex, positions })
+    let respelled = if is_for_ascii { for_ascii(tree).to_string() } else { respelled };
+    let regex = RegexBuilder::new(&respelled)
+        .nest_limit(u32::MAX)
+        .size_limit(MAX_COMPILED_BYTES)
+        .build()
+        .map_err(|_| too_large())?;
+    Ok(Pattern {
+        source: source.to_owned(),
+        is_for_ascii,
+        groups: RefCell::new(regex.capture_locations()),
+        regex,
+        positions,
+    })
+}
+
+/// What matches alike in ASCII text. It compiles some hundred times sooner, since `\w` and `.` are then one small set.
+fn for_ascii(tree: Hir) -> Hir {
+    let all = |parts: Vec<Hir>| parts.into_iter().map(for_ascii).collect();
+    match tree.into_kind() {
+        HirKind::Class(Class::Unicode(mut class)) => {
+            class.intersect(&ClassUnicode::new([ClassUnicodeRange::new('\0', '\x7f')]));
+            Hir::class(Class::Unicode(class))
+        }
+        HirKind::Look(Look::WordUnicode) => Hir::look(Look::WordAscii),
+        HirKind::Repetition(repeated) => Hir::repetition(repeated.with(for_ascii((*repeated.sub).clone()))),
+        HirKind::Capture(group) => Hir::capture(Capture { sub: for_ascii(*group.sub).into(), ..group }),
+        HirKind::Concat(parts) => Hir::concat(all(parts)),
+        HirKind::Alternation(parts) => Hir::alternation(all(parts)),
+        HirKind::Class(class) => Hir::class(class),
+        HirKind::Look(look) => Hir::look(look),
+        HirKind::Literal(literal) => Hir::literal(literal.0),
+        HirKind::Empty => Hir::empty(),
+    }
 }
 
 fn explain(error: regex_syntax::Error) -> String {

@@ -35,7 +35,7 @@ fn pattern(args: &Args) -> Result<Rc<Pattern>> {
     let (text, source) = (args.str(0)?, args.str(1)?);
     heap::work_on_text(source.len())?;
     heap::current().refuel()?;
-    let pattern = compile::cached(source)
+    let pattern = compile::cached(source, args.get(0).char_count() == Some(text.len()))
         .map_err(|why| args.invalid(format_args!("the pattern {} is refused: {why}", preview(args.get(1)))))?;
     let effort = 1 + pattern.positions / 64;
     heap::work(effort)?;

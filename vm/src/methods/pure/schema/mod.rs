@@ -4,7 +4,10 @@
 mod documents;
 mod effort;
 
-use jsonschema::{PatternOptions, ValidationError};
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use jsonschema::{PatternOptions, ValidationError, Validator};
 
 use super::{Args, array_of, methods, sort_by_keys};
 use crate::fault::Result;
@@ -25,6 +28,10 @@ const STACK_PER_SCHEMA: usize = 32 << 10;
 /// Memory for a violation, of which each visit of a schema may give a few.
 const BYTES_PER_VISIT: usize = 256;
 
+/// Validators are kept for the next call, unless dropping one might need a large stack.
+const MAX_KEPT: usize = 4;
+const MAX_KEPT_DEPTH: usize = 16;
+
 fn validate(args: &mut Args) -> Result<Value> {
     if args.get(1).as_bool().is_none() {
         args.object(1)?;
@@ -33,17 +40,35 @@ fn validate(args: &mut Args) -> Result<Value> {
     let effort = effort::measure(args, &documents)?;
     let stack = BASE_STACK + effort.depth * STACK_PER_SCHEMA;
     stacker::maybe_grow(stack, stack, || {
-        let options =
-            jsonschema::options().should_validate_formats(false).with_pattern_options(PatternOptions::regex());
-        let validator = options.build(&documents.schema).map_err(|error| {
-            let (path, why) = (error.instance_path(), describe(&error, args.get(1), &documents));
-            args.invalid(format_args!("the schema is invalid at \"{path}\": {why}"))
-        })?;
+        let validator = validator_of(args, &documents, effort.depth)?;
         if validator.is_valid(&documents.value) {
             return array_of(0, []);
         }
         let _paid = Reservation::new(effort.visits.saturating_mul(BYTES_PER_VISIT))?;
         report(validator.iter_errors(&documents.value), args.get(0), &documents)
+    })
+}
+
+fn validator_of(args: &Args, documents: &Documents, depth: usize) -> Result<Rc<Validator>> {
+    thread_local! {
+        /// The newest comes first. What a call pays does not depend on it.
+        static RECENT: RefCell<Vec<(serde_json::Value, Rc<Validator>)>> = const { RefCell::new(Vec::new()) };
+    }
+    RECENT.with_borrow_mut(|recent| {
+        if let Some((_, validator)) = recent.iter().find(|(schema, _)| *schema == documents.schema) {
+            return Ok(validator.clone());
+        }
+        let options =
+            jsonschema::options().should_validate_formats(false).with_pattern_options(PatternOptions::regex());
+        let validator = Rc::new(options.build(&documents.schema).map_err(|error| {
+            let (path, why) = (error.instance_path(), describe(&error, args.get(1), documents));
+            args.invalid(format_args!("the schema is invalid at \"{path}\": {why}"))
+        })?);
+        if depth <= MAX_KEPT_DEPTH {
+            recent.truncate(MAX_KEPT - 1);
+            recent.insert(0, (documents.schema.clone(), validator.clone()));
+        }
+        Ok(validator)
     })
 }
 
