@@ -5,6 +5,9 @@
 //! spares a fault for every 4 KiB.
 
 use std::alloc::{self, GlobalAlloc, Layout, System};
+use std::ptr::NonNull;
+
+use allocator_api2::alloc::{AllocError, Allocator};
 
 pub(super) const HUGE_PAGE: usize = 2 << 20;
 
@@ -44,6 +47,35 @@ pub(super) unsafe fn grow(block: *mut u8, old: usize, new: usize) -> *mut u8 {
             give_back(block, old);
         }
         grown
+    }
+}
+
+/// The same for a vector, whose owner pays the meter.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Pages;
+
+fn as_slice(block: *mut u8, size: usize) -> Result<NonNull<[u8]>, AllocError> {
+    NonNull::new(block).map(|block| NonNull::slice_from_raw_parts(block, size)).ok_or(AllocError)
+}
+
+// SAFETY: blocks come from and go back to the functions above with their own sizes, and nothing else frees them.
+unsafe impl Allocator for Pages {
+    fn allocate(&self, layout: Layout) -> Result<NonNull<[u8]>, AllocError> {
+        if layout.size() == 0 || layout.align() > 16 {
+            Err(AllocError)
+        } else {
+            as_slice(get(layout.size()), layout.size())
+        }
+    }
+
+    unsafe fn deallocate(&self, block: NonNull<u8>, layout: Layout) {
+        // SAFETY: the caller gives a block of this allocator with its layout.
+        unsafe { give_back(block.as_ptr(), layout.size()) }
+    }
+
+    unsafe fn grow(&self, block: NonNull<u8>, old: Layout, new: Layout) -> Result<NonNull<[u8]>, AllocError> {
+        // SAFETY: likewise, and a vector keeps its alignment.
+        as_slice(unsafe { grow(block.as_ptr(), old.size(), new.size()) }, new.size())
     }
 }
 

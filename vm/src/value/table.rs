@@ -6,11 +6,13 @@
 use std::cell::Cell;
 use std::hash::{BuildHasher, Hash, Hasher};
 
+use allocator_api2::vec::Vec;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use super::array::room_for_items;
 use super::heap::Reservation;
+use super::pages::Pages;
 use super::{Key, Value};
 use crate::fault::Result;
 
@@ -23,9 +25,8 @@ const ENTRY_BYTES: usize = size_of::<Entry>() + 10;
 /// A gap has a null key.
 pub(super) type Entry = [Value; 2];
 
-#[derive(Default)]
 pub(super) struct Table {
-    pub entries: Vec<Entry>,
+    pub entries: Vec<Entry, Pages>,
     pub len: usize,
     index: HashTable<u32>,
     hasher: RandomState,
@@ -50,7 +51,8 @@ fn hash(hasher: &RandomState, key: Key) -> u64 {
 
 impl Table {
     pub fn with_capacity(capacity: usize) -> Result<Table> {
-        let mut table = Table::default();
+        let (index, hasher, recent, paid) = Default::default();
+        let mut table = Table { entries: Vec::new_in(Pages), len: 0, index, hasher, recent, paid };
         table.reserve(capacity)?;
         Ok(table)
     }
