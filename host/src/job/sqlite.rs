@@ -25,11 +25,15 @@ const SCHEMA: &str = "
     CREATE TABLE state (status TEXT NOT NULL, entries INTEGER NOT NULL, needs_wal INTEGER NOT NULL);
     INSERT INTO state VALUES ('running', 0, 0);";
 
-const PAGE_BYTES: usize = 4096;
+/// Each step writes a page to the log, so a small one is quicker. Long results want large ones.
+const PAGE_BYTES: usize = 2048;
 
 /// The log is folded into the file when it is about this long. From then on it is overwritten, which syncs faster than
 /// a file that grows.
 const LOG_PAGES: usize = 500;
+
+/// Or after this many syncs, so that a job of many writes soon has a log that no longer grows.
+const LOG_SYNCS: usize = 128;
 
 /// But not after fewer commits than this, so that a short job with long results writes them only once.
 const LOG_COMMITS: usize = 8;
@@ -54,12 +58,14 @@ pub(super) struct Sqlite {
     hold: Option<File>,
     /// Nothing until the file says that it needs its log.
     log: Option<LogSize>,
+    is_reading: bool,
 }
 
 #[derive(Default)]
 struct LogSize {
     pages: usize,
     commits: usize,
+    syncs: usize,
 }
 
 impl Sqlite {
@@ -120,7 +126,7 @@ impl Sqlite {
         let db =
             Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)
                 .map_err(|why| JobError::Unreadable(why.to_string()))?;
-        Ok(Sqlite { db, path, hold: None, log: None })
+        Ok(Sqlite { db, path, hold: None, log: None, is_reading: false })
     }
 
     fn open(path: &Path) -> Result<Sqlite> {
@@ -142,8 +148,9 @@ impl Sqlite {
         store.db.execute_batch("PRAGMA wal_autocheckpoint = 0; PRAGMA fullfsync = ON; PRAGMA cell_size_check = ON")?;
         let state = "SELECT needs_wal, entries <= (SELECT max(number) FROM journal) FROM state";
         let (needs_log, is_whole): (bool, bool) = store.db.query_row(state, [], |row| row.try_into())?;
+        let page_bytes = pragma("page_size")? as u64;
         // SQLite would read the missing end of the last page as zeros.
-        if !is_whole || (!had_log && store.path.metadata()?.len() % PAGE_BYTES as u64 != 0) {
+        if !is_whole || (!had_log && store.path.metadata()?.len() % page_bytes != 0) {
             return Err(JobError::Damaged("its end is missing".to_owned()));
         }
         if needs_log && !had_log { Err(JobError::LostLog) } else { Ok(store) }
@@ -186,6 +193,20 @@ impl Sqlite {
         self.keep_log(true)?;
         let fold = "UPDATE state SET needs_wal = 1; PRAGMA wal_checkpoint(PASSIVE); UPDATE state SET needs_wal = 0";
         Ok(self.db.execute_batch(fold)?)
+    }
+
+    /// A query that is left unfinished spares each commit four of its six calls for locks. But this connection then sees
+    /// no other's commit, and cannot write after one or fold the log.
+    fn keep_reading(&mut self, keep: bool) -> Result<()> {
+        if std::mem::replace(&mut self.is_reading, keep) != keep {
+            let mut query = self.db.prepare_cached("SELECT needs_wal FROM state")?;
+            let mut rows = query.raw_query();
+            if keep {
+                rows.next()?;
+                std::mem::forget(rows);
+            }
+        }
+        Ok(())
     }
 
     fn apply(&self, Change { entries, snapshot, opened, status, .. }: &Change<'_>) -> rusqlite::Result<()> {
@@ -244,6 +265,7 @@ impl Store for Sqlite {
     }
 
     fn inbox(&mut self) -> Result<Vec<Letter>> {
+        self.keep_reading(false)?;
         let mut select = self.db.prepare_cached("SELECT id, at, value, checksum FROM inbox ORDER BY at, id")?;
         let letters = select.query_and_then([], |row| {
             let (id, at, text, sum): (i64, i64, String, u32) = row.try_into()?;
@@ -256,13 +278,27 @@ impl Store for Sqlite {
     }
 
     fn commit(&mut self, change: Change<'_>) -> Result<()> {
-        if self.log.as_ref().is_none_or(|log| log.pages >= LOG_PAGES && log.commits >= LOG_COMMITS) {
+        if self
+            .log
+            .as_ref()
+            .is_none_or(|log| log.commits >= LOG_COMMITS && (log.pages >= LOG_PAGES || log.syncs >= LOG_SYNCS))
+        {
+            self.keep_reading(false)?;
             self.fold_log()?;
         }
         // The common change is one insert, which is a transaction by itself.
         if let Change { entries: [Entry { number: 2.., .. }], snapshot: None, opened: [], status: None, .. } = change {
-            self.apply(&change)?;
+            self.keep_reading(true)?;
+            match self.apply(&change) {
+                // An answer has been left meanwhile.
+                Err(why) if why.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => {
+                    self.keep_reading(false)?;
+                    self.apply(&change)?;
+                }
+                applied => applied?,
+            }
         } else {
+            self.keep_reading(false)?;
             let transaction = rusqlite::Transaction::new_unchecked(&self.db, rusqlite::TransactionBehavior::Immediate)?;
             self.apply(&change)?;
             transaction.commit()?;
@@ -272,7 +308,7 @@ impl Store for Sqlite {
         let bytes = change.entries.iter().map(|entry| entry.text.len()).sum::<usize>();
         let log = self.log.get_or_insert_default();
         log.pages += 1 + (bytes + change.snapshot.map_or(0, <[u8]>::len)) / PAGE_BYTES;
-        log.commits += 1;
+        (log.commits, log.syncs) = (log.commits + 1, log.syncs + usize::from(change.sync));
         if change.status.is_some_and(|status| status != JobStatus::Running) {
             self.keep_log(false)?;
             self.log = None;
