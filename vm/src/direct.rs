@@ -6,17 +6,19 @@
 
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
 use crate::code::{Code, Row};
+use crate::conform::has_tag;
 use crate::fault::Result;
 use crate::fibers::import;
 use crate::machine::{Machine, Raised};
-use crate::value::{Value, View, heap};
+use crate::value::heap::{self, Heap};
+use crate::value::{Value, View};
 use crate::{Failure, Json, RequestId};
 
 /// The driver gets its turn after this many requests, however few steps they took.
 const CALLS_BEFORE_PAUSING: u64 = 4096;
+
+const MAX_PARAMS: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scalar<'a> {
@@ -48,8 +50,10 @@ pub type Responders = Arc<[Option<Responder>]>;
 #[inline(always)]
 pub(crate) fn as_scalar<'a>(value: &'a Value, steps: &mut usize) -> Option<Scalar<'a>> {
     *steps += 1;
+    if let Some(int) = value.as_int() {
+        return Some(Scalar::Int(int));
+    }
     Some(match value.view() {
-        View::Int(int) => Scalar::Int(int),
         View::Float(float) => Scalar::Float(float),
         View::Bool(bool) => Scalar::Bool(bool),
         View::Null => Scalar::Null,
@@ -66,29 +70,33 @@ impl Machine {
         self.responders.as_ref().is_some_and(|all| matches!(all.get(site.index()), Some(Some(_))))
     }
 
-    /// `args` has a place for each parameter. `None` means that nothing has happened, and that a request must be made.
-    /// The outer failure is a limit.
+    /// `args` has a place for each parameter: its value, and the tags that it may have. `None` means that nothing has
+    /// happened, and that a request must be made. The outer failure is a limit.
     #[inline(always)]
     pub(crate) fn call_directly<'a>(
         &mut self,
         code: &Code,
         site: Row,
-        args: impl Iterator<Item = Option<&'a Value>>,
+        heap: &Heap,
+        args: impl Iterator<Item = Option<(&'a Value, u16)>>,
     ) -> Option<Result<Result<Value, Box<Raised>>>> {
         let responder = self.responders.as_ref()?.get(site.index())?.as_ref()?;
         if !self.fibers.is_alone(code.foreign[site.index()].write) {
             return None;
         }
-        let (mut scalars, mut steps) = (SmallVec::<[Scalar; 8]>::new(), 0);
+        let (mut scalars, mut count, mut steps) = ([Scalar::Null; MAX_PARAMS], 0, 0);
         for arg in args {
-            scalars.push(arg.map_or(Some(Scalar::Null), |arg| as_scalar(arg, &mut steps))?);
+            let place = scalars.get_mut(count)?;
+            if let Some((value, tags)) = arg {
+                *place = as_scalar(value, &mut steps).filter(|_| has_tag(tags, value))?;
+            }
+            count += 1;
         }
         // A limit that the steps would meet comes before the call.
-        let heap = heap::current();
         if !heap.can_afford(steps) {
             return None;
         }
-        let outcome = match responder(&scalars) {
+        let outcome = match responder(&scalars[..count]) {
             Response::Declined => return None,
             Response::Null => Ok(Ok(Value::NULL)),
             Response::Bool(bool) => Ok(Ok(bool.into())),

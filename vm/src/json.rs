@@ -1,8 +1,10 @@
 //! The value that crosses the boundary of a run.
 
+use std::cmp::Ordering;
 use std::fmt;
 use std::sync::Arc;
 
+use arrayvec::ArrayString;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
@@ -12,8 +14,15 @@ use serde_json::value::RawValue;
 /// Text keeps ints of any size exact, is flat however deep the value nests, and is already the form that journals,
 /// sockets and terminals want. Two values are equal when their texts are; the VM always writes the compact form.
 /// A clone shares the text.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Json(Arc<String>);
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Json(Text);
+
+/// Text that fits is always `Short`, which needs no allocation.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Text {
+    Short(ArrayString<16>),
+    Long(Arc<String>),
+}
 
 impl Json {
     /// Checks that `text` is one strict JSON value.
@@ -56,35 +65,42 @@ impl Json {
 
     /// Reads the value as a Rust type. Use `Json` itself for parts that must stay exact.
     pub fn decode<'a, T: Deserialize<'a>>(&'a self) -> serde_json::Result<T> {
-        serde_json::from_str(&self.0)
+        serde_json::from_str(self.text())
     }
 
     /// An object with these entries, in this order.
     pub fn object(entries: impl IntoIterator<Item = (impl AsRef<str>, Json)>) -> Json {
         let entries = entries.into_iter().map(|(key, value)| format!("{}:{value}", serde_json::json!(key.as_ref())));
-        Json(format!("{{{}}}", Vec::from_iter(entries).join(",")).into())
+        Json::written(format!("{{{}}}", Vec::from_iter(entries).join(",")))
     }
 
     pub fn array(items: impl IntoIterator<Item = Json>) -> Json {
         let items = Vec::from_iter(items);
-        Json(format!("[{}]", Vec::from_iter(items.iter().map(Json::text)).join(",")).into())
+        Json::written(format!("[{}]", Vec::from_iter(items.iter().map(Json::text)).join(",")))
     }
 
     pub fn null() -> Json {
-        Json::written("null".to_owned())
+        Json::written("null")
     }
 
     pub fn is_null(&self) -> bool {
-        *self.0 == "null"
+        self.text() == "null"
     }
 
+    #[inline]
     pub fn text(&self) -> &str {
-        &self.0
+        match &self.0 {
+            Text::Short(text) => text,
+            Text::Long(text) => text,
+        }
     }
 
     /// Wraps text that is known to be JSON on one line.
-    pub(crate) fn written(text: String) -> Json {
-        Json(text.into())
+    #[inline]
+    pub(crate) fn written(text: impl AsRef<str> + Into<String>) -> Json {
+        Json(
+            ArrayString::from(text.as_ref()).map(Text::Short).ok().unwrap_or_else(|| Text::Long(Arc::new(text.into()))),
+        )
     }
 }
 
@@ -120,6 +136,18 @@ impl BadJson {
     }
 }
 
+impl Ord for Json {
+    fn cmp(&self, other: &Json) -> Ordering {
+        self.text().cmp(other.text())
+    }
+}
+
+impl PartialOrd for Json {
+    fn partial_cmp(&self, other: &Json) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
 impl Default for Json {
     fn default() -> Json {
         Json::null()
@@ -143,13 +171,13 @@ impl From<serde_json::Value> for Json {
 
 impl fmt::Display for Json {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+        f.write_str(self.text())
     }
 }
 
 impl fmt::Debug for Json {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+        f.write_str(self.text())
     }
 }
 
@@ -159,7 +187,7 @@ impl Serialize for Json {
         if serializer.is_human_readable() {
             self.decode::<&RawValue>().map_err(serde::ser::Error::custom)?.serialize(serializer)
         } else {
-            serializer.serialize_str(&self.0)
+            serializer.serialize_str(self.text())
         }
     }
 }

@@ -43,7 +43,7 @@ pub use store::JobStatus;
 use store::Outside;
 pub use view::{EffectState, EffectView, Inspection, Summary, prune};
 
-use crate::run::{Progress, RUNTIME};
+use crate::run::{Alarm, Progress, RUNTIME};
 use crate::world::{Live, Next, Reply, World, wall_clock};
 use crate::{Engine, Observer, Outcome, Program, StopHandle};
 
@@ -118,7 +118,7 @@ impl Job {
 
     /// As [`Job::proceed`], in a tokio runtime that has timers. It blocks its thread while the disk syncs.
     pub async fn proceed_async(&mut self, mut observer: impl Observer) -> Result<Outcome> {
-        let _alarm = self.program.engine().settings().timeout.map(|timeout| self.stop.stop_after(timeout));
+        let _alarm = self.program.engine().settings().timeout.map(|timeout| Alarm::new(&self.stop, timeout).set());
         loop {
             if let Some(ended) = &self.ended {
                 return ended.clone();

@@ -13,6 +13,7 @@ use super::player::Player;
 use super::spares::Spares;
 use super::sqlite::Sqlite;
 use super::store::{JobStatus, Letter, Store};
+use crate::run::Alarm;
 use crate::run::StopHandle;
 use crate::world::{Wait, as_text, wall_clock};
 use crate::{Engine, Observer, Outcome, Program};
@@ -185,7 +186,8 @@ impl Engine {
         let (mut journal, header) = Journal::open(store)?;
         let program = header.load_for_replay(self)?;
         let mut player = Player::start(&program, &header, Spares::default())?;
-        let _alarm = self.settings().timeout.map(|timeout| StopHandle::new(player.vm.stopper()).stop_after(timeout));
+        let stop = StopHandle::new(player.vm.stopper());
+        let _alarm = self.settings().timeout.map(|timeout| Alarm::new(&stop, timeout).set());
         let (mut made, mut recorded, mut end) = (Vec::new(), Vec::new(), None);
         let mut show = |event| {
             made.push(digest(&event));

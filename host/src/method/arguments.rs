@@ -8,6 +8,7 @@ use llmol_vm::Scalar;
 use serde::Deserializer;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, IgnoredAny, MapAccess, Visitor};
 
+use super::direct::ScalarReader;
 use crate::Failure;
 
 /// Any `Fn` of up to eight arguments that serde can read. `Args` is the tuple of their types.
@@ -60,18 +61,6 @@ fn or_null<T: DeserializeOwned, E: de::Error>(given: Option<T>, param: &Param) -
     given.map_or_else(|| T::deserialize(serde_json::Value::Null).map_err(|why| about(param, why)), Ok)
 }
 
-#[inline(always)]
-fn from_scalar<T: DeserializeOwned>(scalar: Scalar<'_>) -> Option<T> {
-    let value: serde_json::Value = match scalar {
-        Scalar::Int(int) => return T::deserialize(serde_json::Value::from(int)).ok(),
-        Scalar::Float(float) => float.into(),
-        Scalar::Bool(bool) => bool.into(),
-        Scalar::Text(text) => text.into(),
-        Scalar::Null => ().into(),
-    };
-    T::deserialize(value).ok()
-}
-
 fn read<'a, V: Visitor<'a>>(call: &'a Call, arguments: V) -> Result<V::Value, Failure> {
     serde_json::Deserializer::from_str(call.request().args.text()).deserialize_map(arguments).map_err(|why| {
         let why = why.to_string();
@@ -119,7 +108,7 @@ macro_rules! functions {
             #[inline(always)]
             fn apply_to_scalars(&self, args: &[Scalar<'_>]) -> Option<Output> {
                 let &[$($name),*] = args else { return None };
-                Some(self($(from_scalar($name)?),*))
+                Some(self($($ty::deserialize(ScalarReader($name)).ok()?),*))
             }
         }
     )*};

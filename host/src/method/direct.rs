@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use llmol_providers::Call;
 use llmol_vm::code::ForeignSite;
-use llmol_vm::{ForeignCall, Json, RequestId, Responder, Response};
-use serde::Serialize;
+use llmol_vm::{ForeignCall, Json, RequestId, Responder, Response, Scalar};
+use serde::de::{self, Visitor};
+use serde::{Deserializer, Serialize};
 
 use super::Function;
 use crate::Failure;
@@ -52,4 +53,41 @@ fn as_scalar(value: &dyn Any) -> Option<Response> {
         .or_else(|| value.downcast_ref().copied().map(Response::Float))
         .or_else(|| value.downcast_ref().copied().map(Response::Bool))
         .or_else(|| value.is::<()>().then_some(Response::Null))
+}
+
+/// What cannot be read from it, such as an enum, is read from the JSON of a request.
+pub(super) struct ScalarReader<'a>(pub Scalar<'a>);
+
+#[derive(Debug, thiserror::Error)]
+#[error("it cannot be read from a scalar")]
+pub(super) struct Unread;
+
+impl de::Error for Unread {
+    fn custom<T>(_: T) -> Unread {
+        Unread
+    }
+}
+
+impl<'de> Deserializer<'de> for ScalarReader<'_> {
+    type Error = Unread;
+
+    #[inline(always)]
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Unread> {
+        match self.0 {
+            Scalar::Int(int) => visitor.visit_i64(int),
+            Scalar::Float(float) => visitor.visit_f64(float),
+            Scalar::Bool(bool) => visitor.visit_bool(bool),
+            Scalar::Text(text) => visitor.visit_str(text),
+            Scalar::Null => visitor.visit_unit(),
+        }
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Unread> {
+        if self.0 == Scalar::Null { visitor.visit_none() } else { visitor.visit_some(self) }
+    }
+
+    serde::forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf unit unit_struct
+        newtype_struct seq tuple tuple_struct map struct enum identifier ignored_any
+    }
 }

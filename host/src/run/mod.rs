@@ -1,5 +1,6 @@
 //! One run of a program, and the two ways to wait for it: on a thread, or in a tokio task.
 
+mod alarm;
 mod driver;
 mod runtime;
 mod saved;
@@ -14,6 +15,7 @@ use std::task::{Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
+pub(crate) use alarm::Alarm;
 pub(crate) use driver::{DELIVERIES, SLICE};
 pub use driver::{Progress, deliver};
 use llmol_vm::{Event, Failed, Failure, Json, Limit, Refused, RequestId, Vm};
@@ -21,7 +23,6 @@ pub(crate) use runtime::{RUNTIME, start_driver};
 pub use saved::CannotSave;
 pub use shared::{NotHeld, SharedRun};
 pub(crate) use spares::Spares;
-use stop::Alarm;
 pub use stop::StopHandle;
 
 use crate::world::{FOREVER, Live, Wait, World};
@@ -32,7 +33,7 @@ pub struct Run {
     world: Live,
     timeout: Option<Duration>,
     stop: StopHandle,
-    /// The time limit of a run that [`Run::proceed_for`] has paused.
+    /// Between two turns. It is set only if [`Run::proceed_for`] has paused the run.
     alarm: Option<Alarm>,
     /// How it ended, for good. Writes may still be in flight.
     ended: Option<Outcome>,
@@ -73,24 +74,29 @@ impl Run {
     /// # Panics
     /// If the program calls a provider or an async method while this thread is inside a tokio runtime. Use [`Run::proceed_async`] there.
     pub fn proceed(&mut self, mut observer: impl Observer) -> Outcome {
-        let _alarm = self.take_alarm();
-        self.block(None, &mut observer).expect("only an outcome ends a wait without a deadline")
+        self.proceed_until(None, &mut observer).expect("only an outcome ends a wait without a deadline")
     }
 
     /// As [`Run::proceed`], but gives the thread back after about this long, with `None`: for a host that has other
     /// things to look at, such as signals. The time limit goes on counting until an outcome is reached.
     pub fn proceed_for(&mut self, time: Duration, mut observer: impl Observer) -> Option<Outcome> {
+        self.proceed_until(Some(Instant::now() + time.min(FOREVER)), &mut observer)
+    }
+
+    fn proceed_until(&mut self, until: Option<Instant>, observer: &mut impl Observer) -> Option<Outcome> {
         let alarm = self.take_alarm();
-        let outcome = self.block(Some(Instant::now() + time.min(FOREVER)), &mut observer);
-        self.alarm = alarm.filter(|_| outcome.is_none());
+        let outcome = self.block(until, observer);
+        self.alarm = alarm.inspect(|alarm| outcome.iter().for_each(|_| alarm.switch_off()));
         outcome
     }
 
     /// As [`Run::proceed`], in a tokio runtime that has timers. A long computation yields to other tasks as it goes.
     /// If the future is dropped, the run stands still until it is continued.
     pub async fn proceed_async(&mut self, mut observer: impl Observer) -> Outcome {
-        let _alarm = self.take_alarm();
-        self.drive(&mut observer).await
+        let alarm = self.take_alarm();
+        let outcome = self.drive(&mut observer).await;
+        self.alarm = alarm.inspect(Alarm::switch_off);
+        outcome
     }
 
     /// Answers an `events.wait` or an approval of a suspended run, which hears of it when it is continued. An answer
@@ -124,7 +130,7 @@ impl Run {
     }
 
     fn take_alarm(&mut self) -> Option<Alarm> {
-        self.alarm.take().or_else(|| Some(self.stop.stop_after(self.timeout?)))
+        self.alarm.take().or_else(|| Some(Alarm::new(&self.stop, self.timeout?))).map(Alarm::set)
     }
 
     /// Needs no runtime until a call is in flight.

@@ -23,8 +23,9 @@ impl Machine {
     ) -> Result<Flow> {
         let ForeignSite { target, params, write, idempotent } = &code.foreign[site.index()];
         let steps = steps_for_scalars(args);
+        let checked = params.iter().map(|name| Some((args.field(name)?, u16::MAX)));
         if steps.is_some()
-            && let Some(outcome) = self.call_directly(code, site, params.iter().map(|name| args.field(name)))
+            && let Some(outcome) = self.call_directly(code, site, heap::current(), checked)
         {
             return Ok(match outcome? {
                 Ok(value) => Flow::Set(dst, value),

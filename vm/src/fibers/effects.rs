@@ -39,6 +39,10 @@ pub(super) struct Subscriptions {
 }
 
 impl Subscriptions {
+    pub fn has_been_used(&self) -> bool {
+        self.last > 0
+    }
+
     pub fn stop_waiting(&mut self, name: &str, request: RequestId) {
         self.waiting.remove(&(name.to_owned(), request));
     }

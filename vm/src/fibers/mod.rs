@@ -168,15 +168,12 @@ impl Fibers {
         self.start(Role::Main, None, main, []).map(drop)
     }
 
-    /// After the run's end. The queues keep their room.
+    /// After the run's end. If it had only its first fiber, the queues keep their room.
     pub fn clear(&mut self) {
-        debug_assert!(self.is_idle() && self.requests.is_empty());
-        if !self.all.is_empty() {
-            self.all.clear();
+        if self.last_serial > 1 || self.subscriptions.has_been_used() {
+            *self = Fibers::default();
         }
-        (self.last_serial, self.last_request, self.outcome) = (0, 0, None);
-        (self.subscriptions, self.paid) = Default::default();
-        self.tasks = Vec::new();
+        (self.last_serial, self.last_request) = (0, 0);
         self.outputs.clear();
     }
 

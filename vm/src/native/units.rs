@@ -134,6 +134,10 @@ impl Compiler {
         wanted.into_iter().for_each(|(name, value)| flags.set(name, value).expect("Cranelift has this setting"));
         let isa = cranelift_native::builder().map_err(|_| Unavailable)?;
         let isa = isa.finish(settings::Flags::new(flags)).map_err(|_| Unavailable)?;
+        // Without SSE 4.1 rounding is a call by name, and the JIT panics if the process has no such symbol.
+        if !isa.has_round() {
+            return Err(Unavailable);
+        }
         let module = JITModule::new(JITBuilder::with_isa(isa, cranelift_module::default_libcall_names()));
         let workspace = module.make_context();
         Ok(Compiler { module: Some(module), workspace, code_bytes: 0, frame_bytes: 64 })

@@ -47,7 +47,8 @@ pub(crate) fn json_text(value: &Value, indent: Option<usize>) -> Result<Value> {
 
 /// The value as the driver sees it.
 pub(crate) fn export(value: &Value) -> Result<Json> {
-    Ok(Json::written(json_text(value, None)?.as_str().unwrap_or_default().to_owned()))
+    let text = if let Some(int) = value.as_int() { int_text(int)? } else { json_text(value, None)? };
+    Ok(Json::written(text.as_str().unwrap_or_default()))
 }
 
 impl Children<'_> {

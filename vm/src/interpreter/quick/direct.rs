@@ -3,9 +3,9 @@
 use super::super::dispatch::{At, Slot, call_failed, handlers};
 use super::build;
 use crate::code::{Reg, Row, Src};
-use crate::conform::has_tag;
 use crate::machine::Machine;
 use crate::value::Value;
+use crate::value::heap::Heap;
 
 /// What `NewObject`, `ExpectType` and `Foreign` do together.
 pub(in crate::interpreter) struct DirectCall {
@@ -24,7 +24,7 @@ enum Went {
 handlers! {
     /// Laid out as `build::record`, with the number of its `DirectCall` in `b`.
     fn call(at) {
-        match work(at.slot, at.frame, at.machine) {
+        match work(at.slot, at.frame, at.machine, at.heap) {
             Went::Well => at.skip(3).run(),
             Went::Badly => at.skip(2).pass_to(call_failed),
             Went::Nowhere => at.pass_to(build::record),
@@ -33,16 +33,13 @@ handlers! {
 }
 
 #[inline(never)]
-unsafe fn work(slot: *mut Slot, frame: *mut Value, machine: *mut Machine) -> Went {
-    let at = At { slot, frame, machine, heap: crate::value::heap::current() };
+unsafe fn work(slot: *mut Slot, frame: *mut Value, machine: *mut Machine, heap: &'static Heap) -> Went {
+    let at = At { slot, frame, machine, heap };
     // SAFETY: see `At`. Only linking changes the direct calls, and a responder cannot reach this machine.
     unsafe {
         let call = &*(*machine).slots.direct_calls.as_ptr().add(at.operands().b as usize);
-        if !call.args.iter().flatten().all(|&(src, tags)| has_tag(tags, at.source(src.bits()))) {
-            return Went::Nowhere;
-        }
-        let args = call.args.iter().map(|arg| arg.map(|(src, _)| at.source(src.bits())));
-        let Some(outcome) = (*machine).call_directly(at.code(), call.site, args) else { return Went::Nowhere };
+        let args = call.args.iter().map(|arg| arg.map(|(src, tags)| (at.source(src.bits()), tags)));
+        let Some(outcome) = (*machine).call_directly(at.code(), call.site, heap, args) else { return Went::Nowhere };
         call.args.iter().flatten().for_each(|(src, _)| at.release(src.bits()));
         at.heap.run_dry_if_overdue();
         (*machine).slots.failed_call = Some(match outcome {
