@@ -18,8 +18,8 @@ use llmol_vm::types::{Type, TypeId, Types};
 
 use super::Emitter;
 use super::expr::Sources;
-use crate::tree::{Arg, Args, BinaryOp, Binding, Callee, Expr, Literal, Target, Typing};
 use super::shared::{arguments_of, can_share};
+use crate::tree::{Arg, Args, BinaryOp, Binding, Callee, Expr, Literal, Target, Typing};
 
 /// A value that is computed from the one that it replaces.
 struct Update<'a> {
