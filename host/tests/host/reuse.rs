@@ -69,3 +69,21 @@ fn each_run_has_idempotency_keys_of_its_own() {
     let program = load(&engine.unwrap().build(), &statements);
     assert_ne!(program.call::<String>(&()).unwrap(), program.call::<String>(&()).unwrap());
 }
+
+#[test]
+fn a_key_that_an_earlier_run_had_costs_the_same_steps() {
+    let statements = [
+        json!({"op": "let", "name": "key", "value": "${repeat(input, 4000)}"}),
+        json!({"op": "let", "name": "n", "value": "${len(set({a: 1}, key, 1))}"}),
+        json!({"op": "return", "value": "${n + len(key + 'y')}"}),
+    ];
+    let program = load(&Engine::default(), &statements);
+    let steps = [(); 2].map(|()| {
+        let mut run = program.start(&json!("k").into()).unwrap();
+        assert_eq!(value(run.proceed(drop)), 4003);
+        let steps = run.steps();
+        program.recycle(run);
+        steps
+    });
+    assert_eq!(steps[0], steps[1]);
+}

@@ -36,15 +36,21 @@ fn hash_keys<'a>(hasher: &RandomState, keys: impl Iterator<Item = &'a Value>) ->
 impl Shape {
     /// The shape of these strings. `None` if there are too many of them, or one is repeated or is no string.
     pub fn of<'a>(keys: impl Iterator<Item = &'a Value> + Clone) -> Result<Option<Shape>> {
-        Shape::intern(keys, usize::MAX)
+        Shape::intern(keys, usize::MAX, |key| Ok(key.clone()))
     }
 
     /// As [`Shape::of`], but also `None` for a new shape when the run has made many.
     pub fn of_data<'a>(keys: impl Iterator<Item = &'a Value> + Clone) -> Result<Option<Shape>> {
-        Shape::intern(keys, MAX_SHAPES_FROM_DATA)
+        // Sharing a key would cost whoever appends to it a copy, but only in the run that made the shape.
+        let copy = |key: &Value| heap::current().uncounted(|| Value::text(key.as_str().unwrap_or_default()));
+        Shape::intern(keys, MAX_SHAPES_FROM_DATA, copy)
     }
 
-    fn intern<'a>(keys: impl Iterator<Item = &'a Value> + Clone, max_shapes: usize) -> Result<Option<Shape>> {
+    fn intern<'a>(
+        keys: impl Iterator<Item = &'a Value> + Clone,
+        max_shapes: usize,
+        keep: impl Fn(&Value) -> Result<Value>,
+    ) -> Result<Option<Shape>> {
         let len = keys.clone().count();
         if len > MAX_FIELDS {
             return Ok(None);
@@ -65,7 +71,7 @@ impl Shape {
             return Ok(None);
         }
         paid.push(Reservation::new((len + 4) * size_of::<Value>())?);
-        all.push(keys.cloned().collect());
+        all.push(keys.map(keep).collect::<Result<_>>()?);
         ids.insert_unique(hash, all.len() as u32 - 1, |&id| hash_keys(hasher, all[id as usize].iter()));
         Ok(Some(Shape::new(all.len() - 1, len)))
     }

@@ -3,7 +3,8 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use regex::{CaptureLocations, Regex, RegexBuilder};
+use regex_automata::meta::Regex;
+use regex_automata::util::captures::Captures;
 use regex_syntax::hir::{Capture, Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Look};
 
 const MAX_SOURCE_BYTES: usize = 1 << 16;
@@ -23,7 +24,7 @@ pub(super) struct Pattern {
     is_for_ascii: bool,
     pub regex: Regex,
     /// Room for the groups of one match.
-    pub groups: RefCell<CaptureLocations>,
+    pub groups: RefCell<Captures>,
     /// Characters and classes, with counted repetitions written out. The work for a byte of text is at worst this.
     pub positions: usize,
 }
@@ -63,16 +64,13 @@ fn compile(source: &str, is_for_ascii: bool) -> Result<Pattern, String> {
     if positions > MAX_POSITIONS || positions * groups > MAX_GROUP_POSITIONS {
         return Err(too_large());
     }
-    let respelled = if is_for_ascii { for_ascii(tree).to_string() } else { respelled };
-    let regex = RegexBuilder::new(&respelled)
-        .nest_limit(u32::MAX)
-        .size_limit(MAX_COMPILED_BYTES)
-        .build()
-        .map_err(|_| too_large())?;
+    let tree = if is_for_ascii { for_ascii(tree) } else { tree };
+    let config = Regex::config().nfa_size_limit(Some(MAX_COMPILED_BYTES));
+    let regex = Regex::builder().configure(config).build_from_hir(&tree).map_err(|_| too_large())?;
     Ok(Pattern {
         source: source.to_owned(),
         is_for_ascii,
-        groups: RefCell::new(regex.capture_locations()),
+        groups: RefCell::new(regex.create_captures()),
         regex,
         positions,
     })

@@ -5,7 +5,9 @@ mod compile;
 use std::ops::Range;
 use std::rc::Rc;
 
-use regex::{CaptureLocations, Regex};
+use regex_automata::meta::Regex;
+use regex_automata::util::captures::Captures;
+use regex_automata::{Input, PatternID};
 use smallvec::SmallVec;
 
 use super::{Args, array_of, methods};
@@ -46,11 +48,12 @@ fn pattern(args: &Args) -> Result<Rc<Pattern>> {
 fn first_match(args: &mut Args) -> Result<Value> {
     let (text, pattern) = (args.str(0)?, pattern(args)?);
     let mut groups = pattern.groups.borrow_mut();
-    if pattern.regex.captures_read(&mut groups, text).is_none() {
+    pattern.regex.captures(text, &mut groups);
+    if !groups.is_match() {
         return Ok(Value::NULL);
     }
-    let group = |at| groups.get(at).map_or(Ok(Value::NULL), |(start, end)| Value::text(&text[start..end]));
-    array_of(groups.len(), (0..groups.len()).map(group))
+    let group = |at| groups.get_group(at).map_or(Ok(Value::NULL), |span| Value::text(&text[span]));
+    array_of(groups.group_len(), (0..groups.group_len()).map(group))
 }
 
 /// Calls `search` at the start of the text, and then after each match that it reports. Unlike the library's own
@@ -74,8 +77,8 @@ fn find_all(args: &mut Args) -> Result<Value> {
     let (text, pattern) = (args.str(0)?, pattern(args)?);
     let mut matches = Array::with_capacity(0)?;
     each_match(text, |from| {
-        let Some(found) = pattern.regex.find_at(text, from) else { return Ok(None) };
-        matches.push(Value::text(found.as_str())?)?;
+        let Some(found) = pattern.regex.search(&Input::new(text).range(from..)) else { return Ok(None) };
+        matches.push(Value::text(&text[found.range()])?)?;
         Ok(Some(found.range()))
     })?;
     Ok(matches.into())
@@ -90,9 +93,12 @@ fn replace_all(args: &mut Args) -> Result<Value> {
     let mut groups = pattern.groups.borrow_mut();
     let (mut out, mut copied) = (TextBuf::with_capacity(text.len())?, 0);
     each_match(text, |from| {
-        let found = match needs_groups {
-            true => pattern.regex.captures_read_at(&mut groups, text, from),
-            false => pattern.regex.find_at(text, from),
+        let rest = Input::new(text).range(from..);
+        let found = if needs_groups {
+            pattern.regex.search_captures(&rest, &mut groups);
+            groups.get_match()
+        } else {
+            pattern.regex.search(&rest)
         };
         let Some(found) = found else { return Ok(None) };
         out.push_str(&text[std::mem::replace(&mut copied, found.end())..found.start()])?;
@@ -110,10 +116,10 @@ enum Piece<'a> {
 }
 
 impl<'a> Piece<'a> {
-    fn text(&self, searched: &'a str, groups: &CaptureLocations) -> &'a str {
+    fn text(&self, searched: &'a str, groups: &Captures) -> &'a str {
         match *self {
             Piece::Text(text) => text,
-            Piece::Group(group) => groups.get(group).map_or("", |(start, end)| &searched[start..end]),
+            Piece::Group(group) => groups.get_group(group).map_or("", |span| &searched[span]),
         }
     }
 }
@@ -142,6 +148,6 @@ fn group_named(text: &str, regex: &Regex) -> Option<(usize, usize)> {
         _ => return [2, 1].into_iter().find_map(|len| Some((numbered(text.get(..len)?)?, len))),
     };
     let (name, after) = text[1..].split_at(text[1..].find(|c: char| !c.is_alphanumeric() && c != '_')?);
-    let group = numbered(name).or_else(|| regex.capture_names().position(|known| known == Some(name)))?;
+    let group = numbered(name).or_else(|| regex.group_info().to_index(PatternID::ZERO, name))?;
     after.starts_with(close).then_some((group, name.len() + 2))
 }

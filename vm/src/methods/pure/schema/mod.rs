@@ -52,10 +52,11 @@ fn validate(args: &mut Args) -> Result<Value> {
 fn validator_of(args: &Args, documents: &Documents, depth: usize) -> Result<Rc<Validator>> {
     thread_local! {
         /// The newest comes first. What a call pays does not depend on it.
-        static RECENT: RefCell<Vec<(serde_json::Value, Rc<Validator>)>> = const { RefCell::new(Vec::new()) };
+        static RECENT: RefCell<Vec<(String, Rc<Validator>)>> = const { RefCell::new(Vec::new()) };
     }
+    let text = documents.schema.to_string();
     RECENT.with_borrow_mut(|recent| {
-        if let Some((_, validator)) = recent.iter().find(|(schema, _)| *schema == documents.schema) {
+        if let Some((_, validator)) = recent.iter().find(|(schema, _)| *schema == text) {
             return Ok(validator.clone());
         }
         let options =
@@ -66,7 +67,7 @@ fn validator_of(args: &Args, documents: &Documents, depth: usize) -> Result<Rc<V
         })?);
         if depth <= MAX_KEPT_DEPTH {
             recent.truncate(MAX_KEPT - 1);
-            recent.insert(0, (documents.schema.clone(), validator.clone()));
+            recent.insert(0, (text, validator.clone()));
         }
         Ok(validator)
     })
