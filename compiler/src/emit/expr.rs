@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::Emitter;
 use super::shared::arguments_of;
-use crate::tree::{BinaryOp, Call, Expr, Literal, Step};
+use crate::tree::{Arg, Args, Arrow, BinaryOp, Call, Expr, Literal, Step};
 
 pub(super) type Sources = SmallVec<[Src; 8]>;
 
@@ -52,6 +52,19 @@ fn counted_listing(call: &Call) -> Option<(&Expr, &'static str)> {
     ["core.keys", "core.values", "core.entries"]
         .into_iter()
         .find_map(|name| Some((arguments_of::<1>(listed, name)?[0], name)))
+}
+
+/// The items and the arrow of `sum(map(items, arrow))`.
+fn summed_mapping(call: &Call) -> Option<(&Expr, &Arrow)> {
+    let [Expr::Call(mapping)] = arguments_of(call, "core.sum")? else { return None };
+    let [items] = arguments_of(mapping, "flow.map")?;
+    if let Args::Written(args) = &mapping.args
+        && let [_, (_, Arg::Arrow(arrow))] = &args[..]
+    {
+        Some((items, arrow))
+    } else {
+        None
+    }
 }
 
 impl<'a> Emitter<'a> {
@@ -121,6 +134,7 @@ impl<'a> Emitter<'a> {
             }
             Expr::Chain(base, steps) => self.chain(dst, base, steps, false),
             Expr::Call(call) if let Some((object, listing)) = counted_listing(call) => self.count(dst, object, listing),
+            Expr::Call(call) if let Some((items, arrow)) = summed_mapping(call) => self.sum_of(dst, items, arrow),
             Expr::Call(call) => {
                 let arguments = self.arguments(call);
                 self.invoke(dst, call.callee, &arguments, None);

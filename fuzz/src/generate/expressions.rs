@@ -45,6 +45,8 @@ const GRAMMAR: &[(char, &[&str], &[&str])] = &[
             "len(#S)",
             "len(#M)",
             "sum(#A)",
+            "sum(map(#A, x => x * #I))",
+            "sum(map(#A, x => x > 1 ? #F : #V))",
             "abs(#I)",
             "min(#I, #I)",
             "max(#I, #I)",

@@ -78,6 +78,8 @@ instructions! {
 
     /// `dst = [items…]`
     NewArray { dst: Write Reg, items: ReadAll List }
+    /// `dst = []`, with room for as many items as the array `source` has, or as the int says.
+    NewArrayFor { dst: Write Reg, source: Read Src }
     /// `dst = {key: value, …}`, from keys and values in turn.
     NewObject { dst: Write Reg, entries: ReadAll List }
     /// `dst =` the texts of the parts, joined.

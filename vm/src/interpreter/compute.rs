@@ -35,6 +35,9 @@ pub(crate) fn compute(mut frame: Frame, code: &Code, checker: &mut Checker, inst
             list(items).iter().try_for_each(|&item| array.push(frame.take(item)))?;
             Flow::Set(dst, array.into())
         }
+        I::NewArrayFor { dst, source } => {
+            Flow::Set(dst, Array::with_capacity(Array::room_for_mapping(frame.get(source)))?.into())
+        }
         I::NewObject { dst, entries } => Flow::Set(dst, new_object(&mut frame, list(entries))?),
         I::Template { dst, parts } => Flow::Set(dst, template(&mut frame, list(parts))?),
         I::Index { dst, container, key, lenient } => {

@@ -192,6 +192,9 @@ impl Linker<'_> {
             I::Negate { dst, src } => unary(numbers::negate, dst, src)?,
             I::Not { dst, src } => unary(control::not, dst, src)?,
             I::NewArray { dst, items } => with_list(build::array, dst, list(items)),
+            I::NewArrayFor { dst, source } if !source.is_last() => {
+                Slot { a: offset(dst), b: source.bits(), ..Slot::of(build::array_for) }
+            }
             I::Template { dst, parts } => with_list(build::template, dst, list(parts)),
             I::Index { dst, container, key, lenient } => Slot {
                 a: offset(dst),

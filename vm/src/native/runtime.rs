@@ -101,6 +101,7 @@ pub fn helper_for(instruction: Instruction) -> Helper {
     specialised!(
         Pure { spread: false, .. },
         Template { .. },
+        NewArrayFor { .. },
         Arithmetic { .. },
         Index { .. },
         Store { .. },

@@ -141,7 +141,7 @@ impl Arithmetic {
 pub(crate) fn add_to(a: &mut Value, b: &Value) -> Result<()> {
     match b.view() {
         View::Str(more) if a.as_str().is_some() => a.append_text(more),
-        View::Array(more) if a.as_array().is_some() => a.array_mut()?.extend_from_slice(more),
+        View::Array(more) if a.as_array().is_some() => a.array_with_room(more.len())?.extend_from_slice(more),
         _ => Err(Arithmetic::Add.mismatch(a, b)),
     }
 }

@@ -42,6 +42,9 @@ pub(super) struct LargeBlock {
 const STAGGERED: Range<usize> = 256..16_384;
 const MAX_STAGGER: usize = 60;
 
+/// A loop may end early, so room for more items than this is made only as they come.
+const MAX_AHEAD: i64 = 1 << 16;
+
 const ITEM: usize = size_of::<Value>();
 
 /// An array that nothing else holds, and so may change.
@@ -68,9 +71,15 @@ impl Value {
     /// This array, ready to change: copied first if it is shared. Panics on anything but an array.
     #[inline(always)]
     pub fn array_mut(&mut self) -> Result<&mut Array> {
+        self.array_with_room(0)
+    }
+
+    /// As [`Value::array_mut`], and a copy has room for this many more items.
+    #[inline(always)]
+    pub fn array_with_room(&mut self, more: usize) -> Result<&mut Array> {
         assert!(self.head == tag::ARRAY);
         if self.is_shared() {
-            self.unshare_array()?;
+            self.unshare_array(more)?;
         }
         // SAFETY: `Array` is a transparent wrapper of an unshared array.
         Ok(unsafe { &mut *ptr::from_mut(self).cast() })
@@ -84,8 +93,11 @@ impl Value {
     }
 
     #[cold]
-    fn unshare_array(&mut self) -> Result<()> {
-        *self = Array::copy_of(self.as_array().unwrap_or_default())?.into();
+    fn unshare_array(&mut self, more: usize) -> Result<()> {
+        let items = self.as_array().unwrap_or_default();
+        let mut copy = Array::with_capacity(items.len() + more)?;
+        copy.extend_from_slice(items)?;
+        *self = copy.into();
         Ok(())
     }
 
@@ -149,6 +161,13 @@ impl Array {
         }
         // SAFETY: the block is fresh and of the size that this capacity needs.
         Ok(unsafe { Array::small_in(heap::allocate(size_of::<Block>() + capacity * ITEM)?, capacity) })
+    }
+
+    /// The capacity for the result of mapping an array, or a range that ends at an int.
+    #[inline(always)]
+    pub fn room_for_mapping(source: &Value) -> usize {
+        let count = source.as_array().map_or_else(|| source.as_int().unwrap_or(0), |items| items.len() as i64);
+        count.clamp(Array::room_for_literal(0) as i64, MAX_AHEAD) as usize
     }
 
     /// The capacity that both tiers give a literal of this many items. One that starts out empty is about to be filled.

@@ -13,6 +13,14 @@ handlers! {
         at.finish(at.operands().a, array.into())
     }
 
+    /// `b` is the source.
+    fn array_for(at) {
+        match Array::quickly(at.heap, Array::room_for_mapping(at.source(at.operands().b))) {
+            Some(array) => at.finish(at.operands().a, array.into()),
+            None => at.general(),
+        }
+    }
+
     /// The keys in the list are those of the shape `y`.
     fn record(at) {
         let slot = at.operands();

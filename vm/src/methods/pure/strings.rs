@@ -62,12 +62,25 @@ fn words(text: &str) -> Result<Value> {
     Ok(Array::collect(text.split(is_space).filter(|word| !word.is_empty()).map(Value::text))?.into())
 }
 
+/// Setting up `memmem` takes longer than searching this many bytes for a part's first byte.
+const SHORT_TEXT: usize = 256;
+
+fn matches_in_short(text: &str, part: &str, first: u8) -> impl Iterator<Item = usize> {
+    let mut end = 0;
+    memchr::memchr_iter(first, text.as_bytes()).filter(move |&at| {
+        let is_match = at >= end && text.as_bytes()[at..].starts_with(part.as_bytes());
+        end = if is_match { at + part.len() } else { end };
+        is_match
+    })
+}
+
 /// How many times `each_part` would call back.
 fn occurrences(text: &str, part: &str) -> usize {
     match *part.as_bytes() {
         [] => text.chars().count() + 1,
         [byte] => memchr::memchr_iter(byte, text.as_bytes()).count(),
         _ if part.len() > text.len() => 0,
+        [first, ..] if text.len() <= SHORT_TEXT => matches_in_short(text, part, first).count(),
         _ => memmem::find_iter(text.as_bytes(), part).count(),
     }
 }
@@ -80,6 +93,7 @@ fn each_part<'a>(text: &'a str, separator: &str, mut visit: impl FnMut(&str) -> 
     match *separator.as_bytes() {
         [byte] => each_position(text.as_bytes(), byte, found)?,
         _ if separator.len() > text.len() => {}
+        [first, ..] if text.len() <= SHORT_TEXT => matches_in_short(text, separator, first).try_for_each(found)?,
         _ => memmem::find_iter(text.as_bytes(), separator)
             .filter(|&at| text.is_char_boundary(at))
             .try_for_each(&mut found)?,

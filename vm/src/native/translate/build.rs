@@ -28,6 +28,12 @@ pub fn free(ir: &mut Ir, allocator: Allocator, block: Word) {
     count_blocks(ir, allocator.live_blocks, -1);
 }
 
+/// The allocator for an array of this capacity, if it is one block.
+fn small_array(capacity: usize) -> Option<(Allocator, usize)> {
+    let allocator = heap::current().allocator(layout::ARRAY_INLINE as usize + capacity * layout::VALUE as usize)?;
+    (capacity <= layout::MAX_INLINE_ITEMS).then_some((allocator, capacity))
+}
+
 impl Translator<'_, '_> {
     /// `Heap::allocate_quickly`, and the header. The interpreter gets the next chunk when this one is used up.
     fn allocate(&mut self, Allocator { size, free_list, next, left, live_blocks }: Allocator) -> Word {
@@ -69,22 +75,34 @@ impl Translator<'_, '_> {
     }
 
     pub(super) fn new_array(&mut self, dst: Reg, items: &[Src]) {
-        let capacity = Array::room_for_literal(items.len());
-        let allocator = heap::current().allocator(layout::ARRAY_INLINE as usize + capacity * layout::VALUE as usize);
-        self.cases(allocator.filter(|_| capacity <= layout::MAX_INLINE_ITEMS), false, |t, allocator| {
-            let block = t.allocate(allocator);
-            let first = t.ir.add(block, layout::ARRAY_INLINE as u64);
-            t.ir.store(first, block, layout::ARRAY_ITEMS);
-            t.ir.store_half(items.len() as u64, block, layout::ARRAY_LEN);
-            t.ir.store_half(capacity as u64, block, layout::ARRAY_CAPACITY);
-            t.state.learn(Fact::Items(block), Val::int(first, Bounds::ALL));
-            t.state.learn(Fact::Len(block), Val::int((items.len() as u64).into(), Bounds::ALL));
-            for (&item, at) in items.iter().zip(0..) {
-                let item = t.take(item);
-                t.write(item, block, layout::ARRAY_INLINE + at * layout::VALUE);
-            }
-            t.finish_fresh(dst, Val::plain(Kind::ARRAY, block));
+        let room = small_array(Array::room_for_literal(items.len()));
+        self.cases(room, false, |t, room| t.build_array(dst, room, items));
+    }
+
+    pub(super) fn new_array_for(&mut self, dst: Reg, source: Src) {
+        let is_array = self.likely(source).is(tags::ARRAY);
+        self.cases([4, 8].into_iter().filter(|_| is_array).filter_map(small_array), true, |t, room| {
+            let source = t.operand(source, Kind::ARRAY);
+            let len = t.len(source);
+            let fits = t.ir.below(len.bits, room.1 as u64 + 1);
+            t.guard(fits);
+            t.build_array(dst, room, &[]);
         });
+    }
+
+    fn build_array(&mut self, dst: Reg, (allocator, capacity): (Allocator, usize), items: &[Src]) {
+        let block = self.allocate(allocator);
+        let first = self.ir.add(block, layout::ARRAY_INLINE as u64);
+        self.ir.store(first, block, layout::ARRAY_ITEMS);
+        self.ir.store_half(items.len() as u64, block, layout::ARRAY_LEN);
+        self.ir.store_half(capacity as u64, block, layout::ARRAY_CAPACITY);
+        self.state.learn(Fact::Items(block), Val::int(first, Bounds::ALL));
+        self.state.learn(Fact::Len(block), Val::int((items.len() as u64).into(), Bounds::ALL));
+        for (&item, at) in items.iter().zip(0..) {
+            let item = self.take(item);
+            self.write(item, block, layout::ARRAY_INLINE + at * layout::VALUE);
+        }
+        self.finish_fresh(dst, Val::plain(Kind::ARRAY, block));
     }
 
     pub(super) fn new_record(&mut self, dst: Reg, entries: &[Src]) {

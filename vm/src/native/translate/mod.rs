@@ -173,6 +173,7 @@ impl<'a> Translator<'_, 'a> {
             }),
 
             I::NewArray { dst, items } => self.new_array(dst, list(items)),
+            I::NewArrayFor { dst, source } => self.new_array_for(dst, source),
             I::NewObject { dst, entries } => self.new_record(dst, list(entries)),
             I::Index { dst, container, key, lenient } => self.index(dst, container, key, lenient),
             I::Store { root, path, value } => self.store(root, list(path), value),
