@@ -37,15 +37,26 @@ pub struct Proof<'a> {
     obligations: BTreeMap<Key, Obligation>,
     /// When each obligation that is not yet proved is broken.
     open: BTreeMap<Key, Term>,
+    /// Claims that the solver has a model of, so that no dearer strategy can prove their obligations.
+    possible: Vec<Term>,
 }
 
 impl<'a> Proof<'a> {
     /// Nothing if the def is too large.
     pub fn new(subject: &'a Subject<'a>, session: Session<'a>) -> Option<Proof<'a>> {
         let (encoding, runs) = (subject.encode(Mode::Proof { guess: false })?, Runs::new(subject.checked, subject.id));
-        let (obligations, open) = (BTreeMap::new(), BTreeMap::new());
-        let mut proof =
-            Proof { subject, session, runs, encoding, known: Term::TRUE, has_inferred: false, obligations, open };
+        let (obligations, open, possible) = Default::default();
+        let mut proof = Proof {
+            subject,
+            session,
+            runs,
+            encoding,
+            known: Term::TRUE,
+            has_inferred: false,
+            obligations,
+            open,
+            possible,
+        };
         proof.gather();
         Some(proof)
     }
@@ -108,9 +119,12 @@ impl<'a> Proof<'a> {
             match self.session.check(t.and([self.known, flagged, t.or(flags.iter().copied())]), strategy) {
                 Answer::Unsat => return self.open.retain(|key, _| !hopeful.contains_key(key)),
                 Answer::Unknown => break,
-                Answer::Sat | Answer::Open => {
+                answer @ (Answer::Sat | Answer::Open) => {
                     let mut raised = self.session.values(&flags).unwrap_or_default().into_iter();
-                    hopeful.retain(|_, _| !raised.next().as_ref().is_some_and(Sexp::is_true));
+                    let broken = hopeful.extract_if(.., |_, _| raised.next().as_ref().is_some_and(Sexp::is_true));
+                    let claims = Vec::from_iter(broken.map(|(_, broken)| t.and([self.known, broken])));
+                    self.possible
+                        .extend(claims.into_iter().filter(|_| answer == Answer::Sat && strategy == Strategy::Quick));
                 }
             }
             if hopeful.len() == before {
@@ -118,8 +132,11 @@ impl<'a> Proof<'a> {
             }
         }
         for (key, broken) in hopeful {
-            if self.session.check(t.and([self.known, broken]), strategy) == Answer::Unsat {
-                self.open.remove(&key);
+            let claim = t.and([self.known, broken]);
+            match self.session.check(claim, strategy) {
+                Answer::Unsat => _ = self.open.remove(&key),
+                Answer::Sat if strategy == Strategy::Quick => self.possible.push(claim),
+                _ => {}
             }
         }
     }
@@ -128,7 +145,10 @@ impl<'a> Proof<'a> {
     fn examine(&mut self, strategy: Strategy) {
         for (key, broken) in self.open.clone().into_iter().take(MAX_MODELS) {
             let claim = self.session.t.and([self.known, broken]);
-            if strategy != Strategy::Quick && self.session.check(claim, strategy) == Answer::Unsat {
+            if strategy != Strategy::Quick
+                && !self.possible.contains(&claim)
+                && self.session.check(claim, strategy) == Answer::Unsat
+            {
                 self.open.remove(&key);
             } else if key.2 != Kind::Decreases && strategy == Strategy::Quick {
                 self.try_example(claim, strategy);
@@ -232,7 +252,7 @@ impl<'a> Proof<'a> {
         }
         self.discharge(if self.runs.is_refuted() { Strategy::Linear } else { Strategy::Quick });
         for (is_refutation, step) in steps {
-            if !self.is_settled() && (!is_refutation || refutes && !self.holds()) {
+            if !self.is_settled() && (!is_refutation || refutes && !self.holds() && self.runs.can_run()) {
                 step(self);
             }
         }
@@ -250,7 +270,7 @@ impl<'a> Proof<'a> {
     pub fn refute(&mut self) {
         self.runs.test();
         for bound in BOUNDS {
-            if !self.runs.is_refuted() {
+            if !self.runs.is_refuted() && self.runs.can_run() {
                 self.search(bound);
             }
         }
@@ -269,6 +289,7 @@ impl<'a> Proof<'a> {
         }
         for bound in BOUNDS {
             if !self.runs.returned
+                && self.runs.can_run()
                 && let Some(encoding) = self.subject.encode(bound)
             {
                 self.try_example(encoding.returns, Strategy::Thorough);

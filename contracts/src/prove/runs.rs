@@ -58,6 +58,10 @@ impl<'a> Runs<'a> {
         self.subject.get_or_init(|| Subject::of(self.checked, self.id).ok()).as_ref()
     }
 
+    pub fn can_run(&self) -> bool {
+        self.subject().is_some()
+    }
+
     pub fn is_refuted(&self) -> bool {
         !self.counterexamples.is_empty()
     }
