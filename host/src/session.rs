@@ -1,8 +1,8 @@
 //! A program that is typed one entry at a time.
 //!
 //! Each entry is compiled as the last statement of a program that holds the earlier declarations, and in place of
-//! every other earlier entry only the names that it bound, with their present values. So nothing runs twice, and the
-//! checker gives the same answers as it would for a file.
+//! every other earlier entry only the names that it bound, with their present values. So no effect happens twice,
+//! and the checker gives the same answers as it would for a file.
 
 use std::collections::BTreeMap;
 
@@ -103,6 +103,7 @@ impl Session {
             Kept { line, text: self.declare_new_names(&analysis), def: None }
         });
         self.restore_names(&mut analysis.checked, line);
+        defer_constants(&mut analysis.checked, line);
         return_names(&mut analysis, line);
 
         let program = self.engine.admit(analysis)?;
@@ -138,6 +139,17 @@ impl Session {
             }
         }
     }
+}
+
+/// Has the constants of earlier entries computed only if this one reads them.
+fn defer_constants(Checked { main, constants, .. }: &mut Checked, entry_line: u32) {
+    main.retain(|statement| match statement.kind {
+        StmtKind::Constant(id) if statement.at.line < entry_line => {
+            constants[id.0 as usize].shared = true;
+            false
+        }
+        _ => true,
+    });
 }
 
 fn return_names(Analysis { checked, names, .. }: &mut Analysis, line: u32) {

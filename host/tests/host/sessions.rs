@@ -93,3 +93,13 @@ fn an_entry_ends_where_its_brackets_close() {
     assert_eq!(first("(7 // 2)\n"), Some("(7 // 2)\n"));
     assert_eq!(first("[1,\n\n2\n"), Some("[1,\n\n"));
 }
+
+#[test]
+fn an_entry_pays_only_for_the_constants_that_it_reads() {
+    let engine = Engine::builder().limits(llmol::Limits { steps: Some(15_000), ..Default::default() }).build();
+    let mut session = Session::new(engine, Json::null()).unwrap();
+    let constant = |name: &str| format!(r#"{{"op":"let","name":"{name}","value":"${{len(range(10000))}}"}}"#);
+    let outcomes = [constant("a"), constant("b"), "b + 1".to_owned()].map(|entry| session.enter(&(entry + "\n"), drop));
+    let values = outcomes.map(|outcome| crate::value(outcome.unwrap().unwrap().0));
+    assert_eq!(serde_json::json!(values), serde_json::json!([null, null, 10001]));
+}
