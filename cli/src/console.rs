@@ -10,7 +10,12 @@ use tabwriter::TabWriter;
 use crate::excerpt;
 use crate::problem::{Exit, Problem};
 
+/// Later problems name their place without quoting it, which takes time for the whole file.
+const MAX_EXCERPTS: usize = 100;
+
 pub struct Console {
+    /// The problems that have been shown as text.
+    shown: usize,
     out: Out,
     text: bool,
 }
@@ -28,12 +33,12 @@ pub struct Kept {
 
 impl Console {
     pub fn new() -> Console {
-        Console { out: Out::Streams(BufWriter::with_capacity(32 << 10, io::stdout().lock())), text: false }
+        Console { shown: 0, out: Out::Streams(BufWriter::with_capacity(32 << 10, io::stdout().lock())), text: false }
     }
 
     /// One that touches no stream, for a command that is called as a tool.
     pub fn keeping() -> Console {
-        Console { out: Out::Kept { output: Vec::new(), problems: Vec::new() }, text: false }
+        Console { shown: 0, out: Out::Kept { output: Vec::new(), problems: Vec::new() }, text: false }
     }
 
     pub fn into_kept(self) -> Kept {
@@ -97,7 +102,8 @@ impl Console {
         if let Out::Kept { problems, .. } = &mut self.out {
             problems.push(Json::encode(problem).expect("a problem is plain JSON"));
         } else if self.text {
-            self.note(&excerpt::render(problem, sources));
+            self.shown += 1;
+            self.note(&excerpt::render(problem, sources.into_iter().filter(|_| self.shown <= MAX_EXCERPTS)));
         } else {
             let line = serde_json::to_string(problem).expect("a problem is plain JSON") + "\n";
             let _ = io::stderr().write_all(line.as_bytes());
