@@ -2,10 +2,13 @@
 
 #![forbid(unsafe_code)]
 
+mod library;
+
 use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+pub use library::built_library;
 use tempfile::TempDir;
 
 #[cfg(doctest)]

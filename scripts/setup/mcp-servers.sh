@@ -4,7 +4,7 @@ mcp_version=2026.8.31
 mcp_folder="$PWD/.tools/mcp-servers-$mcp_version"
 if [ ! -e "$mcp_folder/installed" ]; then
     if ! command -v npm >/dev/null; then
-        echo "The MCP tests need Node.js 18 or later and npm: apt install npm" >&2
+        echo "The MCP tests need Node.js 26 or later, with npm." >&2
         return 1
     fi
     npm install --prefix "$mcp_folder" --ignore-scripts --no-audit --no-fund --loglevel=error \

@@ -190,7 +190,7 @@ impl Checker {
         ty: TypeId,
         mut verdict: Verdict<'a>,
     ) -> Result<Option<Misfit>> {
-        let mut open = SmallVec::<[Visit; 8]>::new();
+        let mut open = SmallVec::<Visit, 8>::new();
         let mut paid = Reservation::default();
         let mut subject = (Some(root), ty);
         loop {

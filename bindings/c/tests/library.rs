@@ -15,9 +15,8 @@ fn package(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
-/// Cargo puts the shared library beside this test.
 fn library_folder() -> PathBuf {
-    env::current_exe().unwrap().parent().unwrap().to_owned()
+    llmol_manual::built_library("llmol_c").parent().unwrap().to_owned()
 }
 
 fn output(command: &mut Command) -> (i32, String) {

@@ -1,9 +1,8 @@
 //! Packs the wheel with maturin, installs it in a fresh virtual environment, and runs the Python tests and the
 //! manual's Python examples there.
 
-use std::env::{self, consts};
-use std::fs;
 use std::process::Command;
+use std::{env, fs};
 
 const PACKAGE: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -18,9 +17,9 @@ fn run(command: &mut Command) {
 fn the_installed_wheel_passes_its_tests() {
     let folder = tempfile::tempdir().unwrap();
     let (wheels, venv) = (folder.path().join("wheels"), folder.path().join("venv"));
-    let name = format!("{}_llmol{}", consts::DLL_PREFIX, consts::DLL_SUFFIX);
-    let library = folder.path().join(&name);
-    run(Command::new("strip").arg("-S").arg("-o").arg(&library).arg(env::current_exe().unwrap().with_file_name(name)));
+    let built = llmol_manual::built_library("_llmol");
+    let library = folder.path().join(built.file_name().unwrap());
+    run(Command::new("strip").arg("-S").arg("-o").arg(&library).arg(built));
 
     let mut maturin = Command::new(env::var_os("LLMOL_MATURIN").unwrap_or("maturin".into()));
     maturin.args(["build", "--compression-method", "stored", "--out"]).arg(&wheels).current_dir(PACKAGE);

@@ -320,7 +320,7 @@ impl<'a> Emitter<'a> {
 
     fn apply_update(&mut self, root: Reg, path: &[Src], update: &Evaluated) {
         let (current, operation, others) = (update.current.unwrap_or(root), update.operation, &update.others[..]);
-        let (done, mut operands) = (self.f.label(), Sources::from_slice(&[current.into()]));
+        let (done, mut operands) = (self.f.label(), Sources::from([current.into()]));
         if operation == Operation::Add && (others.len() > 1 || current != root) {
             // Numbers are added in the order written. Strings and arrays are joined first, to fail before any change.
             let (joins, number) = (self.f.label(), self.code.types.intern(Type::Number));
@@ -332,7 +332,7 @@ impl<'a> Emitter<'a> {
             self.f.bind(joins);
             operands.push(self.sum(others[0], &others[1..]));
         } else {
-            operands.extend_from_slice(others);
+            operands.extend(others);
         }
         let operate = |e: &mut Self| match operation {
             Operation::Add => e.add(current, operands[0], operands[1]),

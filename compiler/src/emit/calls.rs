@@ -27,9 +27,11 @@ impl Argument<'_> {
     }
 }
 
+/// One place for each parameter.
+type Given<'a> = SmallVec<Option<Argument<'a>>, 4>;
+
 pub(super) struct Arguments<'a> {
-    /// One for each parameter.
-    given: SmallVec<[Option<Argument<'a>>; 4]>,
+    given: Given<'a>,
     /// An object with the rest, by name.
     computed: Option<Src>,
 }
@@ -66,8 +68,12 @@ impl<'a> Emitter<'a> {
         })
     }
 
+    fn nothing_given(&self, callee: Callee) -> Given<'a> {
+        self.params(callee).map(|_| None).collect()
+    }
+
     pub(super) fn arguments(&mut self, call: &'a Call) -> Arguments<'a> {
-        let mut given = SmallVec::from_elem(None, self.params(call.callee).len());
+        let mut given = self.nothing_given(call.callee);
         let written = match &call.args {
             Args::Computed(object) => return Arguments { given, computed: Some(self.operand(object)) },
             Args::Written(written) => written,
@@ -97,7 +103,7 @@ impl<'a> Emitter<'a> {
 
     /// Calls a method that was passed as a `fn`, with its first arguments and perhaps an object of further ones.
     pub(super) fn invoke_with(&mut self, dst: Reg, callee: Callee, first: &[Src], computed: Option<Src>) {
-        let mut given: SmallVec<_> = SmallVec::from_elem(None, self.params(callee).len());
+        let mut given = self.nothing_given(callee);
         match callee {
             Callee::Builtin(method)
                 if method.signature().params.iter().any(|param| param.variadic) && !first.is_empty() =>
@@ -173,7 +179,7 @@ impl<'a> Emitter<'a> {
         let mut sources = Sources::new();
         for (at, (name, required)) in self.params(callee).enumerate() {
             match (&arguments.given[at], arguments.computed) {
-                (Some(Argument::Values(values)), _) => sources.extend_from_slice(values),
+                (Some(Argument::Values(values)), _) => sources.extend(values),
                 (Some(argument), _) => sources.push(argument.value().unwrap_or_else(|| self.null())),
                 (None, None) => sources.push(self.default(callee, at)),
                 (None, Some(container)) => {

@@ -8,7 +8,7 @@ use super::Emitter;
 use super::shared::arguments_of;
 use crate::tree::{Arg, Args, Arrow, BinaryOp, Call, Expr, Literal, Step};
 
-pub(super) type Sources = SmallVec<[Src; 8]>;
+pub(super) type Sources = SmallVec<Src, 8>;
 
 pub(super) fn arithmetic(op: BinaryOp) -> Option<Arithmetic> {
     Some(match op {

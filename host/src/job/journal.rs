@@ -133,7 +133,7 @@ impl Journal {
     }
 
     pub fn commit(&mut self, status: JobStatus, snapshot: Option<&[u8]>, sync: bool) -> Result<()> {
-        let status = Some(status).filter(|_| self.status != Some(status));
+        let status = (self.status != Some(status)).then_some(status);
         let (mut entries, mut end) = (Vec::new(), self.stored);
         for text in uncommitted(&self.full, &self.lines) {
             end = end.after(text);

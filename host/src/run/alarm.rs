@@ -108,7 +108,7 @@ fn watch() {
         let now = now();
         while let Some((_, clock)) = watchdog.list.first_key_value().filter(|((listed, _), _)| *listed <= now) {
             let clock = clock.clone();
-            if clock.due.fetch_update(SeqCst, SeqCst, |due| (due <= now).then_some(RUNG)).is_ok() {
+            if clock.due.try_update(SeqCst, SeqCst, |due| (due <= now).then_some(RUNG)).is_ok() {
                 clock.run.stop();
             }
             watchdog.relist(&clock);

@@ -23,7 +23,7 @@ impl Budget<'_> {
     pub fn reserve(call: &Call, limit: Option<u64>, request_bytes: usize) -> Result<Budget<'_>, Failure> {
         let (spent, charged) = (call.tokens_spent(), estimate(request_bytes));
         let within_limit = |spent: u64| Some(spent.saturating_add(charged)).filter(|&sum| sum <= limit.unwrap_or(sum));
-        spent.fetch_update(Ordering::SeqCst, Ordering::SeqCst, within_limit).map_err(|spent| {
+        spent.try_update(Ordering::SeqCst, Ordering::SeqCst, within_limit).map_err(|spent| {
             let limit = limit.unwrap_or_default();
             let message = format!(
                 "the run has spent {spent} of its budget of {limit} tokens, and this call needs {charged} or so more; \

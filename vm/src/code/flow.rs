@@ -24,7 +24,7 @@ impl Code {
         );
     }
 
-    pub(crate) fn jump_targets(&self, pc: usize) -> SmallVec<[usize; 2]> {
+    pub(crate) fn jump_targets(&self, pc: usize) -> SmallVec<usize, 2> {
         let (mut instruction, mut targets) = (self.instructions[pc], SmallVec::new());
         instruction.for_each_operand(|operand| match operand {
             Operand::Jump(to) => targets.push(to.index()),
@@ -35,7 +35,7 @@ impl Code {
     }
 
     /// What may run next, unless the instruction raises.
-    pub(crate) fn successors(&self, pc: usize) -> SmallVec<[usize; 2]> {
+    pub(crate) fn successors(&self, pc: usize) -> SmallVec<usize, 2> {
         let mut next = self.jump_targets(pc);
         next.extend(self.instructions[pc].falls_through().then_some(pc + 1));
         next

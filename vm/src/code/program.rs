@@ -112,7 +112,7 @@ impl Program {
     pub(crate) fn fingerprint(&self) -> u64 {
         use std::hash::BuildHasher;
         *self.fingerprint.get_or_init(|| {
-            let bytes = postcard::to_stdvec(&self.code).expect("bytecode is plain data");
+            let bytes = postcard::to_vec(&self.code).expect("bytecode is plain data");
             foldhash::quality::FixedState::default().hash_one((env!("CARGO_PKG_VERSION"), bytes))
         })
     }

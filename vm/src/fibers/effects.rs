@@ -81,7 +81,7 @@ fn optional_milliseconds(value: &Value) -> Result<Option<f64>> {
 impl Machine {
     pub(crate) fn schedule(&mut self, program: &Program, instruction: Instruction) -> Result<Flow> {
         let code = &program.code;
-        let mut values = SmallVec::<[Value; 4]>::new();
+        let mut values = SmallVec::<Value, 4>::new();
         let frame = self.frame();
         { instruction }.for_each_operand(|operand| match operand {
             crate::code::Operand::Read(src) => values.push(frame.get(*src).clone()),

@@ -164,7 +164,7 @@ pub(super) fn store(frame: &mut Frame, root: Reg, path: &[Src], value: Src) -> R
 }
 
 fn new_object(frame: &mut Frame, entries: &[Src]) -> Result<Value> {
-    let (mut keys, mut values) = (SmallVec::<[Value; 8]>::new(), SmallVec::<[Value; 8]>::new());
+    let (mut keys, mut values) = (SmallVec::<Value, 8>::new(), SmallVec::<Value, 8>::new());
     for &[key, value] in entries.as_chunks().0 {
         if frame.get(key).as_str().is_none() {
             let key = described(frame.get(key));

@@ -139,7 +139,7 @@ impl Kind {
 pub struct Seen {
     pub kind: Kind,
     /// The heads of the first few kinds of record.
-    heads: SmallVec<[u64; 2]>,
+    heads: SmallVec<u64, 2>,
 }
 
 impl Default for Seen {

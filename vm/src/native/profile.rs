@@ -17,7 +17,7 @@ use crate::{Program, ops};
 pub const MAX_SPAN: usize = 4096;
 
 /// What some registers or constants have held.
-pub struct Sightings<Place>(SmallVec<[(Place, Seen); 2]>);
+pub struct Sightings<Place>(SmallVec<(Place, Seen), 2>);
 
 impl<Place> Default for Sightings<Place> {
     fn default() -> Self {

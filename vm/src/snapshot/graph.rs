@@ -38,29 +38,6 @@ enum Node<'a> {
     Again(usize),
 }
 
-/// Appends to a vector that the caller keeps.
-struct Appender<'a>(&'a mut Vec<u8>);
-
-impl postcard::ser_flavors::Flavor for Appender<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
-        self.0.push(byte);
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
-        self.0.extend_from_slice(bytes);
-        Ok(())
-    }
-
-    fn finalize(self) -> postcard::Result<()> {
-        Ok(())
-    }
-}
-
 struct Writer<'a> {
     out: &'a mut Vec<u8>,
     remembered: HashMap<u64, usize>,
@@ -80,7 +57,7 @@ pub(super) fn write(out: &mut Vec<u8>, roots: &[Value], inherited: usize) {
 impl Writer<'_> {
     #[inline(always)]
     fn node(&mut self, node: Node) {
-        postcard::serialize_with_flavor(&node, Appender(self.out)).expect("a node is plain data");
+        postcard::to_extend(&node, self.out).expect("a node is plain data");
     }
 
     #[cold]

@@ -36,8 +36,8 @@ pub enum SnapshotError {
     TooLarge(String),
 }
 
-impl From<postcard::Error> for SnapshotError {
-    fn from(_: postcard::Error) -> SnapshotError {
+impl<Pop, Finish> From<postcard::DeserializerError<Pop, Finish>> for SnapshotError {
+    fn from(_: postcard::DeserializerError<Pop, Finish>) -> SnapshotError {
         SnapshotError::Damaged
     }
 }
@@ -107,9 +107,9 @@ pub(crate) fn save(machine: &mut Machine) -> Vec<u8> {
     let (constants, defined) = (machine.constants.to_vec(), machine.defined.to_vec());
     let raised = machine.raised.clone();
     let state = State { steps: heap::current().steps(), constants, defined, raised, fibers: &machine.fibers, threads };
-    let saved = postcard::to_stdvec(&state).expect("the state is plain data");
+    let saved = postcard::to_vec(&state).expect("the state is plain data");
     let header = (MAGIC, VERSION, machine.program.fingerprint(), saved);
-    let mut bytes = postcard::to_stdvec(&header).expect("the header is plain data");
+    let mut bytes = postcard::to_vec(&header).expect("the header is plain data");
     graph::write(&mut bytes, &ROOTS.take(), machine.inherited_shapes);
     bytes
 }

@@ -1,5 +1,7 @@
 //! Writes values as JSON.
 
+use std::fmt::NumBuffer;
+
 use foldhash::HashMap;
 
 use super::number::{float_text, push_big, push_float, short_int_text};
@@ -25,7 +27,7 @@ pub(crate) fn push_text(out: &mut TextBuf, value: &Value) -> Result<()> {
 
 #[inline(always)]
 fn int_text(int: i64) -> Result<Value> {
-    short_int_text(int).map_or_else(|| Value::text(itoa::Buffer::new().format(int)), Ok)
+    short_int_text(int).map_or_else(|| Value::text(int.format_into(&mut NumBuffer::new())), Ok)
 }
 
 /// What `str(x)` gives.

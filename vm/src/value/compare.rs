@@ -133,7 +133,7 @@ fn order_scalars(a: &Value, b: &Value) -> Result<Option<Ordering>> {
 
 fn deep_equal(left_root: &Value, right_root: &Value, mut seen: Seen) -> Result<bool> {
     let (mut a, mut b) = (left_root, right_root);
-    let mut open = SmallVec::<[Pairs; 8]>::new();
+    let mut open = SmallVec::<Pairs, 8>::new();
     loop {
         let children = match (a.equals_quickly(b), a.view(), b.view()) {
             (Some(true), ..) => None,

@@ -4,10 +4,8 @@
 //! copying, and gives them back at once, so a doubling array leaves nothing behind. They ask for huge pages, which
 //! spares a fault for every 4 KiB.
 
-use std::alloc::{self, GlobalAlloc, Layout, System};
+use std::alloc::{self, AllocError, Allocator, GlobalAlloc, Layout, System};
 use std::ptr::NonNull;
-
-use allocator_api2::alloc::{AllocError, Allocator};
 
 pub(super) const HUGE_PAGE: usize = 2 << 20;
 

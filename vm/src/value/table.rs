@@ -6,7 +6,6 @@
 use std::cell::Cell;
 use std::hash::{BuildHasher, Hash, Hasher};
 
-use allocator_api2::vec::Vec;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 

@@ -49,7 +49,7 @@ impl Ownership {
             let here = mentions.split_off(..mentions.iter().take_while(|mention| mention.pc as usize == pc).count());
             let here = here.unwrap_or_default();
             let on_entry = drops.split_off(..drops.iter().take_while(|&&(at, _)| at as usize == pc).count());
-            let (mut redirected, mut dropped_after) = (None, smallvec::SmallVec::<[Reg; 4]>::new());
+            let (mut redirected, mut dropped_after) = (None, smallvec::SmallVec::<Reg, 4>::new());
             for mention in here {
                 let reg = Reg::new(mention.reg as usize);
                 let marked =

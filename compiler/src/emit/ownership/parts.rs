@@ -9,7 +9,7 @@
 
 use llmol_vm::code::{Arithmetic, Code, Constant, Instruction, Reg, Src};
 use llmol_vm::methods::{Builtin, PureMethod};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::Body;
 use super::graph::Graph;
@@ -102,7 +102,7 @@ impl Parts<'_> {
     /// `None` if some path from `pc` may read the part again; otherwise whether some path writes it.
     fn never_needed(&self, pc: usize, container: Reg, key: Src) -> Option<bool> {
         let (graph, first) = (self.graph, self.graph.block_of[pc]);
-        let mut pending: SmallVec<[(u32, usize); 16]> = smallvec![(first, pc + 1)];
+        let mut pending = SmallVec::<(u32, usize), 16>::from([(first, pc + 1)]);
         let (mut overwritten, mut walked, mut mentions_left) = (false, 0, MAX_MENTIONS);
         while let Some(&(block, from)) = pending.get(walked) {
             walked += 1;

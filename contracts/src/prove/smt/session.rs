@@ -94,7 +94,7 @@ impl<'a> Session<'a> {
         let is_quick = strategy.is_quick();
         let known = self.declared.filter(|_| is_quick);
         let mut request = known.map_or_else(|| Session::reset(strategy) + &Printer::preamble(), |_| "(pop)".to_owned());
-        self.declared = Some(printer.declare(known.unwrap_or(0), &mut request)).filter(|_| is_quick);
+        self.declared = is_quick.then_some(printer.declare(known.unwrap_or(0), &mut request));
         request.push_str(if is_quick { "(push)(assert " } else { "(assert " });
         printer.term(claim, &mut request);
         request.push_str(")(check-sat)(get-info :reason-unknown)");

@@ -30,7 +30,7 @@ methods! {
 /// An object that is built with up to this many keys is taken for a record. A larger one is likely keyed by data.
 const MAX_RECORD_KEYS: usize = 16;
 
-type Few = SmallVec<[Value; MAX_RECORD_KEYS]>;
+type Few = SmallVec<Value, MAX_RECORD_KEYS>;
 
 #[inline(always)]
 fn list(args: &Args, item: impl Fn(&Value, &Value) -> Result<Value>) -> Result<Value> {

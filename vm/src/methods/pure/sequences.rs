@@ -141,7 +141,7 @@ fn reverse(args: &mut Args) -> Result<Value> {
     let text = args.str(0)?;
     if let Some(ascii) = args.get(0).as_ascii() {
         let _paid = Reservation::new(ascii.len())?;
-        let bytes = smallvec::SmallVec::<[u8; 64]>::from_iter(ascii.iter().rev().copied());
+        let bytes = smallvec::SmallVec::<u8, 64>::from_iter(ascii.iter().rev().copied());
         return Value::text(str::from_utf8(&bytes).unwrap_or_default());
     }
     let mut out = TextBuf::with_capacity(text.len())?;

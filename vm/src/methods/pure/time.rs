@@ -90,9 +90,9 @@ fn read_iso(text: &str, zone: TimeZone) -> Result<(DateTime, TimeZone), Error> {
 
 /// As [`read_iso`]. What the format leaves out comes from 1900-01-01T00:00:00, as in Python.
 fn read_formatted(text: &str, format: &str, zone: TimeZone) -> Result<(DateTime, TimeZone), Error> {
-    let read_respelled = |&(directive, spelling, is_utc)| {
+    let read_respelled = |&(directive, spelling, is_utc): &(char, &str, bool)| {
         let mut fields = BrokenDownTime::parse(respell(format, directive, spelling), text).ok()?;
-        fields.set_offset(fields.offset().or(Some(Offset::UTC).filter(|_| is_utc)));
+        fields.set_offset(fields.offset().or(is_utc.then_some(Offset::UTC)));
         Some(fields)
     };
     let mut fields = BrokenDownTime::parse(format, text)

@@ -119,7 +119,7 @@ impl<'f> Ir<'f> {
     }
 
     pub fn jump(&mut self, to: Block, args: &[Value]) {
-        let args = SmallVec::<[BlockArg; 8]>::from_iter(args.iter().map(|&arg| arg.into()));
+        let args = SmallVec::<BlockArg, 8>::from_iter(args.iter().map(|&arg| arg.into()));
         self.ins().jump(to, &args);
     }
 
@@ -175,14 +175,8 @@ impl<'f> Ir<'f> {
         self.enter(after);
     }
 
-    pub fn call(
-        &mut self,
-        convention: CallConv,
-        callee: Word,
-        args: &[Value],
-        results: &[Type],
-    ) -> SmallVec<[Value; 3]> {
-        let params = SmallVec::<[Type; 8]>::from_iter(args.iter().map(|&arg| self.0.func.dfg.value_type(arg)));
+    pub fn call(&mut self, convention: CallConv, callee: Word, args: &[Value], results: &[Type]) -> SmallVec<Value, 3> {
+        let params = SmallVec::<Type, 8>::from_iter(args.iter().map(|&arg| self.0.func.dfg.value_type(arg)));
         let (signature, callee) =
             (self.0.func.import_signature(signature(convention, &params, results)), self.int(callee));
         let call = self.ins().call_indirect(signature, callee, args);

@@ -131,7 +131,7 @@ pub struct State {
     /// An exit, with its age in instructions, since which nothing has happened that could not be done again.
     pub checkpoint: Option<(usize, u32)>,
     /// Floats that may not be finite. They are checked before the checkpoint goes.
-    pub unchecked: SmallVec<[ir::Value; 4]>,
+    pub unchecked: SmallVec<ir::Value, 4>,
 }
 
 impl State {

@@ -125,7 +125,7 @@ impl<'a> Piece<'a> {
 }
 
 /// Reads a replacement as JavaScript does, in which a `$` that names no group stands for itself.
-fn read_template<'a>(mut rest: &'a str, regex: &Regex) -> SmallVec<[Piece<'a>; 8]> {
+fn read_template<'a>(mut rest: &'a str, regex: &Regex) -> SmallVec<Piece<'a>, 8> {
     let mut pieces = SmallVec::new();
     while let Some((before, after)) = rest.split_once('$') {
         let literal = (Piece::Text("$"), usize::from(after.starts_with('$')));
