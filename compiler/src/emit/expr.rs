@@ -1,12 +1,10 @@
 //! Expressions. Each writes its destination only as its last act, so the destination may be a name that it reads.
 
-use llmol_vm::code::{Arithmetic, Comparison, Instruction, Label, Reg, Row, Src};
-use llmol_vm::types::{Type, Types};
+use llmol_vm::code::{Arithmetic, Comparison, Instruction, Label, Reg, Src};
 use smallvec::SmallVec;
 
 use super::Emitter;
-use super::shared::arguments_of;
-use crate::tree::{Arg, Args, Arrow, BinaryOp, Call, Expr, Literal, Step};
+use crate::tree::{BinaryOp, Expr, Literal, Step};
 
 pub(super) type Sources = SmallVec<Src, 8>;
 
@@ -44,27 +42,6 @@ pub(super) fn text(expr: &Expr) -> Option<&str> {
 /// Whether evaluating it can neither fail nor cost anything.
 fn is_atom(expr: &Expr) -> bool {
     matches!(expr, Expr::Literal(_) | Expr::Var(_) | Expr::Input)
-}
-
-/// The object and the method, if this takes the `len` of its `keys`, `values` or `entries`.
-fn counted_listing(call: &Call) -> Option<(&Expr, &'static str)> {
-    let [Expr::Call(listed)] = arguments_of(call, "core.len")? else { return None };
-    ["core.keys", "core.values", "core.entries"]
-        .into_iter()
-        .find_map(|name| Some((arguments_of::<1>(listed, name)?[0], name)))
-}
-
-/// The items and the arrow of `sum(map(items, arrow))`.
-fn summed_mapping(call: &Call) -> Option<(&Expr, &Arrow)> {
-    let [Expr::Call(mapping)] = arguments_of(call, "core.sum")? else { return None };
-    let [items] = arguments_of(mapping, "flow.map")?;
-    if let Args::Written(args) = &mapping.args
-        && let [_, (_, Arg::Arrow(arrow))] = &args[..]
-    {
-        Some((items, arrow))
-    } else {
-        None
-    }
 }
 
 impl<'a> Emitter<'a> {
@@ -105,6 +82,9 @@ impl<'a> Emitter<'a> {
     }
 
     fn compute(&mut self, dst: Reg, expr: &'a Expr) {
+        if self.fuse(dst, expr) {
+            return;
+        }
         match expr {
             Expr::Array(items) => {
                 let items = self.operands(items);
@@ -133,8 +113,6 @@ impl<'a> Emitter<'a> {
                 self.either(cond, |e| e.expr(dst, then), |e| e.expr(dst, otherwise));
             }
             Expr::Chain(base, steps) => self.chain(dst, base, steps, false),
-            Expr::Call(call) if let Some((object, listing)) = counted_listing(call) => self.count(dst, object, listing),
-            Expr::Call(call) if let Some((items, arrow)) = summed_mapping(call) => self.sum_of(dst, items, arrow),
             Expr::Call(call) => {
                 let arguments = self.arguments(call);
                 self.invoke(dst, call.callee, &arguments, None);
@@ -144,20 +122,6 @@ impl<'a> Emitter<'a> {
             }
             Expr::Hole(_) => unreachable!("a program with holes is not compiled"),
         }
-    }
-
-    /// `len(keys(object))`, with no array unless that is to raise.
-    fn count(&mut self, dst: Reg, object: &'a Expr, listing: &str) {
-        let (object, misfit, counting) = (self.operand(object), self.f.label(), self.f.label());
-        let ty = Row::new(self.code.types.intern(Type::Map(Types::ANY)).0 as usize);
-        self.op(Instruction::JumpUnlessFits { value: object, ty, to: misfit });
-        self.f.bind(counting);
-        self.pure(dst, "core.len", &[object]);
-        self.out_of_line(misfit, |e| {
-            let unused = e.f.temp();
-            e.pure(unused, listing, &[object]);
-            e.f.jump(counting);
-        });
     }
 
     pub(super) fn new_array(&mut self, dst: Reg, items: &[Src]) {

@@ -1,13 +1,13 @@
 //! The methods of `flow` that take a `fn`, as loops.
 
-use llmol_vm::code::{Comparison, Instruction, Label, Reg, Row, Src};
+use llmol_vm::code::{Comparison, Instruction, Label, Reg, Src};
 use llmol_vm::methods::{Builtin, EffectMethod, HigherOrder};
-use llmol_vm::types::{Type, Types};
+use llmol_vm::types::Types;
 
 use super::calls::{Argument, Further};
 use super::loops::{Items, Passes};
 use super::{Emitter, Glue};
-use crate::tree::{Arrow, Call, Callee, Expr, Pattern, StmtKind};
+use crate::tree::{Arrow, Call, Callee, Pattern, StmtKind};
 
 #[derive(Clone, Copy)]
 pub(super) enum Applied<'a> {
@@ -17,7 +17,7 @@ pub(super) enum Applied<'a> {
 
 impl<'a> Applied<'a> {
     /// The arrow's names for the item and its index, which follow `skipped` others.
-    fn passes(self, skipped: usize) -> Passes<'a> {
+    pub(super) fn passes(self, skipped: usize) -> Passes<'a> {
         let Applied::Arrow(arrow) = self else { return Passes::default() };
         let index = match arrow.params.get(skipped + 1) {
             Some(&Pattern::Name(index)) => Some(index),
@@ -86,48 +86,11 @@ impl<'a> Emitter<'a> {
         self.copy(dst, result);
     }
 
-    /// `sum(map(items, arrow))`, with no array. `sum` fails only after the last item is mapped, so what would make it
-    /// fail is set aside for it.
-    pub(super) fn sum_of(&mut self, dst: Reg, items: &'a Expr, arrow: &'a Arrow) {
-        let (items, applied) = (self.items(items), Applied::Arrow(arrow));
-        let [total, count, culprits] = [(); 3].map(|()| self.f.temp());
-        let (zero, one, null) = (self.int(0), self.int(1), self.null());
-        [(total, zero), (count, zero), (culprits, null)].into_iter().for_each(|(reg, value)| self.copy(reg, value));
-        self.each(items, applied.passes(0), |e, item, exits| {
-            let (mapped, no_number) = (e.apply(applied, item), e.f.label());
-            let set_aside = |e: &mut Self, fill: &dyn Fn(&mut Self)| {
-                e.op(Instruction::JumpIfCompare { op: Comparison::Ne, a: culprits.into(), b: null, to: exits.next });
-                fill(e);
-                e.append(culprits, mapped);
-                e.f.jump(exits.next);
-            };
-            let number = Row::new(e.code.types.intern(Type::Number).0 as usize);
-            e.op(Instruction::JumpUnlessFits { value: mapped, ty: number, to: no_number });
-            let overflow = e.on_failure(|e, _| set_aside(e, &|e| e.new_array(culprits, &[total.into()])));
-            e.guarded(overflow, |e| e.add(total, total, mapped));
-            e.add(count, count, one);
-            e.out_of_line(no_number, |e| {
-                set_aside(e, &|e| {
-                    e.new_array(culprits, &[zero]);
-                    e.pure(culprits, "core.repeat", &[culprits.into(), count.into()]);
-                });
-            });
-        });
-        let (fails, done) = (self.f.label(), self.f.label());
-        self.op(Instruction::JumpIfCompare { op: Comparison::Ne, a: culprits.into(), b: null, to: fails });
-        self.f.bind(done);
-        self.copy(dst, total);
-        self.out_of_line(fails, |e| {
-            e.pure(total, "core.sum", &[culprits.into()]);
-            e.f.jump(done);
-        });
-    }
-
-    fn append(&mut self, array: Reg, item: Src) {
+    pub(super) fn append(&mut self, array: Reg, item: Src) {
         self.pure(array, "core.push", &[array.into(), item]);
     }
 
-    fn apply(&mut self, applied: Applied<'a>, item: Reg) -> Src {
+    pub(super) fn apply(&mut self, applied: Applied<'a>, item: Reg) -> Src {
         match applied {
             Applied::Arrow(arrow) => self.operand(&arrow.body),
             Applied::Method(callee) => {

@@ -10,6 +10,7 @@ mod calls;
 mod constants;
 mod contracts;
 mod expr;
+mod fused;
 mod higher_order;
 mod infer;
 mod loops;

@@ -140,6 +140,7 @@ const GRAMMAR: &[(char, &[&str], &[&str])] = &[
             "unique(#A)",
             "(#M[#K] ?? #A)",
             "map(#A, x => x + #I)",
+            "(#A + [#V])",
             "map(#A, (x, i) => x * i)",
             "map(#A, 'local.half')",
             "filter(#A, x => #B || x > 1)",
