@@ -226,9 +226,28 @@ impl Results {
     }
 }
 
+/// A batch in which a line failed has not ended while the job of another can go on.
 fn status(folder: &Path) -> JobStatus {
     let written = fs::read(folder.join("status")).ok().and_then(|text| serde_json::from_slice(&text).ok());
-    written.unwrap_or(JobStatus::Interrupted)
+    match written {
+        Some(JobStatus::Failed) => {
+            unfinished_line(folder).unwrap_or(Some(JobStatus::Interrupted)).unwrap_or(JobStatus::Failed)
+        }
+        written => written.unwrap_or(JobStatus::Interrupted),
+    }
+}
+
+fn unfinished_line(folder: &Path) -> Result<Option<JobStatus>> {
+    for entry in folder.read_dir()? {
+        let path = entry?.path();
+        if path.extension().is_some_and(|extension| extension == "job") && path != origin(folder) {
+            match Summary::read(path)?.status {
+                JobStatus::Completed | JobStatus::Failed => {}
+                status => return Ok(Some(status)),
+            }
+        }
+    }
+    Ok(None)
 }
 
 pub(crate) fn summary(folder: &Path) -> Result<Summary> {

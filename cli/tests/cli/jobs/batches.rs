@@ -146,3 +146,14 @@ fn a_batch_in_version_1_of_the_format_opens_and_finishes() {
     let values = resumed.stdout.lines().filter_map(|line| line.strip_prefix(r#"{"status":"completed","value":"#));
     assert_eq!(Vec::from_iter(values), [1, 3, 4, 5, 6].map(|n| format!("{n}{n:021}}}")));
 }
+
+#[test]
+fn pruning_spares_a_batch_in_which_a_line_waits() {
+    let desk = Desk::new(&[wait("go")]);
+    desk.write("lines", "1\n{oops\n");
+    assert_eq!(desk.llmol("run p.jsonl --each lines").exit, 1);
+    for _ in 0..2 {
+        let listed = desk.llmol("jobs --prune").lines();
+        assert_eq!((&listed[0]["status"], &listed[0]["pruned"]), (&json!("suspended"), &Value::Null));
+    }
+}
