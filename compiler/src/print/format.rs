@@ -52,6 +52,8 @@ struct Printer<'d> {
     last_line: u32,
     line: String,
     indent: usize,
+    /// That of the last finished line. A comment between two lines goes with the deeper one.
+    last_indent: usize,
     /// The source that `line` stands for.
     span: Range<u32>,
 }
@@ -59,7 +61,16 @@ struct Printer<'d> {
 impl<'d> Printer<'d> {
     fn new(document: &'d Document) -> Printer<'d> {
         let (out, line) = (String::with_capacity(document.source.text.len()), String::new());
-        Printer { document, comments: &document.comments, out, last_line: 0, line, indent: 0, span: 0..0 }
+        Printer {
+            document,
+            comments: &document.comments,
+            out,
+            last_line: 0,
+            line,
+            indent: 0,
+            last_indent: 0,
+            span: 0..0,
+        }
     }
 
     fn finish(mut self) -> String {
@@ -76,17 +87,17 @@ impl<'d> Printer<'d> {
         if !line.is_empty() {
             let first_line = self.document.line(self.span.start);
             while let Some(inner) = self.comment_before(self.span.end) {
-                self.print(self.indent, self.document.text(inner), first_line);
+                self.print(self.indent.max(self.last_indent), self.document.text(inner), first_line);
             }
             self.print(self.indent, &line, first_line);
-            self.last_line = self.document.line(self.span.end - 1);
+            (self.last_line, self.last_indent) = (self.document.line(self.span.end - 1), self.indent);
         }
         while let Some(comment) = self.comment_before(at) {
             let (text, its_line) = (self.document.text(comment), self.document.line(comment.start));
             if its_line == self.last_line {
                 self.out.extend([" ", text]);
             } else {
-                self.print(indent.max(self.indent), text, its_line);
+                self.print(indent.max(self.last_indent), text, its_line);
             }
         }
         (self.indent, self.span) = (indent, at..at);

@@ -63,3 +63,10 @@ fn the_schema_agrees_with_the_checker() {
         }
     }
 }
+
+#[test]
+fn a_comment_that_moves_above_a_closing_line_stays_there() {
+    let text = "{\"op\":\"try\",\"body\":[{\"op\":\"return\"}] // why\n,\"handler\":[]}";
+    let pretty = |text: &str| llmol_compiler::format(crate::source(text), llmol_compiler::Layout::Pretty).unwrap();
+    assert_eq!(pretty(&pretty(text)), pretty(text));
+}
