@@ -20,6 +20,9 @@ const POLL: Duration = Duration::from_millis(250);
 /// A run whose workers are silent for this long is reported, once.
 const SILENCE: Duration = Duration::from_secs(15);
 
+/// The server's words, and its only sign, for a run that is moving to a new history.
+const CLOSING: &str = "workflow is closing";
+
 /// A connection to a cluster. Its methods block.
 pub struct Client {
     temporal: temporalio_client::Client,
@@ -76,6 +79,7 @@ impl Client {
         let answer = loop {
             match self.runtime.block_on(update()) {
                 Err(WorkflowUpdateError::Failed(failure)) if failure.message == TRY_AGAIN => std::thread::sleep(POLL),
+                Err(why) if format!("{why:?}").contains(CLOSING) => std::thread::sleep(POLL),
                 answer => break answer,
             }
         };

@@ -51,6 +51,7 @@ impl Cluster {
     /// Temporal's own command. `line` is split at its spaces.
     fn temporal(&self, line: &str) -> Option<String> {
         let output = temporal().args(line.split(' ')).args(["--address", &self.address]).output().unwrap();
+        eprint!("{}", String::from_utf8_lossy(&output.stderr));
         output.status.success().then(|| String::from_utf8(output.stdout).unwrap())
     }
 
@@ -212,7 +213,8 @@ fn a_large_state_moves_on_in_parts_and_no_answer_is_lost_on_the_way() {
             assert_eq!(cluster.llmol(&format!("submit --id heavy --detach --answer {id}=true")).exit, 0);
         } else {
             let signal = format!(r#"workflow signal -w heavy --name answer --input {{"id":"{id}","value":true}}"#);
-            cluster.temporal(&signal).unwrap();
+            // The server refuses a signal while a history closes.
+            assert!((0..60).any(|_| cluster.temporal(&signal).is_some()));
         }
     }
     assert_eq!(cluster.llmol("submit --id heavy").value(), json!([60, true]));
