@@ -100,6 +100,9 @@ fn read_formatted(text: &str, format: &str, zone: TimeZone) -> Result<(DateTime,
     if let Some(instant) = fields.timestamp() {
         return Ok((Offset::UTC.to_datetime(instant), TimeZone::UTC));
     }
+    if fields.year().is_some_and(|year| (0..1000).contains(&year) && !text.contains(&format!("{year:04}"))) {
+        return Err(Error::from_args(format_args!("%Y is a year of four digits: write %y for one of two")));
+    }
     let weeks = [fields.iso_week(), fields.sunday_based_week(), fields.monday_based_week()];
     if fields.day_of_year().is_none() && weeks == [None; 3] {
         fields.set_month(fields.month().or(Some(1)))?;

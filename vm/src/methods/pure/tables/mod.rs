@@ -62,6 +62,7 @@ fn ragged(found: usize, wanted: usize) -> String {
 
 struct Records<'t> {
     text: &'t str,
+    delimiter: u8,
     reader: Reader<Chain<&'t [u8], &'static [u8]>>,
 }
 
@@ -69,7 +70,7 @@ impl<'t> Records<'t> {
     fn new(text: &'t str, delimiter: u8) -> Records<'t> {
         let source = text.as_bytes().chain(LAST_ROW.as_bytes());
         let reader = ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(source);
-        Records { text, reader }
+        Records { text, delimiter, reader }
     }
 
     /// Gives where the row before ended, or `None` after the last.
@@ -77,7 +78,14 @@ impl<'t> Records<'t> {
         let (text, start) = (self.text, self.reader.position().byte() as usize);
         let is_row = self.reader.read_record(record).map_err(|error| bad_row(text, start, error))?;
         heap::work(record.len())?;
-        if (self.reader.position().byte() as usize) < text.len() + LAST_ROW.len() {
+        let end = self.reader.position().byte() as usize;
+        if has_stray_quote(&text.as_bytes()[start.min(text.len())..end.min(text.len())], self.delimiter) {
+            Err(bad_row(
+                text,
+                start,
+                "text follows a closing quote: quote the whole field, and write a quote inside it as \"\"",
+            ))
+        } else if end < text.len() + LAST_ROW.len() {
             Ok(Some(start))
         } else if !is_row || record.iter().eq([LAST_ROW.trim()]) {
             Ok(None)
@@ -85,6 +93,24 @@ impl<'t> Records<'t> {
             Err(bad_row(text, start, "a quote is never closed: write a quote inside a field as \"\""))
         }
     }
+}
+
+/// The library joins such text to the field, and so two fields that each begin with a quote swallow the rows between.
+fn has_stray_quote(row: &[u8], delimiter: u8) -> bool {
+    let ends_field = |byte: &u8| [delimiter, b'\r', b'\n'].contains(byte);
+    let (mut quotes, mut is_open) = (memchr::memchr_iter(b'"', row), false);
+    while let Some(at) = quotes.next() {
+        if !is_open {
+            is_open = row[..at].last().is_none_or(ends_field);
+        } else if row.get(at + 1) == Some(&b'"') {
+            quotes.next();
+        } else if row[at + 1..].iter().find(|&byte| ends_field(byte) || *byte != b' ').is_none_or(ends_field) {
+            is_open = false;
+        } else {
+            return true;
+        }
+    }
+    false
 }
 
 /// `start` is where the row before ended.
@@ -199,7 +225,13 @@ impl Sheet {
     }
 }
 
-/// Whether a spreadsheet might evaluate the text. A signed number is only a number.
+/// Whether a spreadsheet might evaluate the text. A signed amount is only a number, however its digits are grouped.
 fn is_formula(text: &str) -> bool {
-    text.starts_with(['\t', '\r']) || (trimmed(text).starts_with(['=', '+', '-', '@']) && parse_float(text).is_none())
+    let is_amount = |unsigned: &str| {
+        let digits = unsigned.strip_suffix('%').unwrap_or(unsigned);
+        digits.starts_with(|c: char| c.is_ascii_digit())
+            && digits.chars().all(|c| c.is_ascii_digit() || "., \u{a0}\u{202f}".contains(c))
+    };
+    let is_number = || parse_float(text).is_some() || trimmed(text).strip_prefix('-').is_some_and(is_amount);
+    text.starts_with(['\t', '\r']) || (trimmed(text).starts_with(['=', '+', '-', '@']) && !is_number())
 }

@@ -157,6 +157,7 @@ mod tests {
             ("a,b\n", "[]"),
             ("note\nx\na;b\ny\n", r#"[{"note":"x"},{"note":"a;b"},{"note":"y"}]"#),
             (",v\n0, 007 \n", r#"[{"":"0","v":" 007 "}]"#),
+            ("a,b\n5\" nail,\"\"\"x\"\"\"\n", r#"[{"a":"5\" nail","b":"\"x\""}]"#),
             ("a,b\nx,\n", r#"[{"a":"x","b":""}]"#),
         ] {
             assert_eq!(from_csv(text).unwrap().text(), rows);
@@ -174,6 +175,8 @@ mod tests {
             ("a,b\n1,2\n3,4\nTotal\n", "line 4: the row has 1 fields but the header has 2"),
             ("a;b\n1;2;3\n", "line 2: the row has 3 fields"),
             ("a,a\n1,2\n", "line 1: the header has \"a\" twice"),
+            ("id;note\n1;\"rush\n2;ok\n3;\"fragile\n4;ok\n", "line 2: text follows a closing quote"),
+            ("id;note\n1;ok\n2;\"Big\" nail\n", "line 3: text follows a closing quote"),
             ("a;b\n1;2\n\"3;4\n", "line 3: a quote is never closed"),
         ] {
             let failure = from_csv(text).unwrap_err();
