@@ -8,7 +8,7 @@ use llmol::{Builder, Json, Source};
 
 use crate::access;
 use crate::args::{ModuleArgs, RunArgs};
-use crate::problem::Fault;
+use crate::problem::{Exit, Fault, Problem};
 
 const MAX_INPUT_BYTES: u64 = 1 << 30;
 
@@ -45,9 +45,15 @@ pub fn input_from(text: Option<&str>, file: Option<&Path>, program: &Path) -> Re
     let mut bytes = Vec::new();
     open(path)?.take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes).map_err(|why| Fault::unreadable(path, why))?;
     if bytes.len() as u64 > MAX_INPUT_BYTES {
-        return Err(Fault::unreadable(path, "an input may be 1 GiB at most"));
+        let fix = "Split it, or run its parts with --each.";
+        return Err(Fault::usage(format!("{} is larger than an input may be, 1 GiB.", name(path)), fix));
     }
-    json(&llmol::decode_text(bytes).map_err(|why| Fault::unreadable(path, why))?)
+    let text = llmol::decode_text(bytes).map_err(|why| Fault::unreadable(path, why))?;
+    Json::from_document(text.trim_start_matches('\u{feff}')).map_err(|why| {
+        let problem =
+            Problem::new("InvalidInput", format!("{}: {why}.", name(path)), "Save one strict JSON value there.");
+        Fault::new(Exit::Usage, problem)
+    })
 }
 
 pub fn json(input: &str) -> Result<Json, Fault> {

@@ -135,7 +135,9 @@ impl Config {
     pub fn parse(text: &str) -> Result<Config, BadConfig> {
         toml::from_str(text).map_err(|error| {
             let line = 1 + text[..error.span().map_or(0, |span| span.start)].matches('\n').count();
-            BadConfig::Invalid { line, message: error.message().to_owned() }
+            let is_curly = text.lines().nth(line - 1).is_some_and(|it| it.contains(['“', '”', '„', '‘', '’']));
+            let advice = if is_curly { "; write \" for a curly quote" } else { "" };
+            BadConfig::Invalid { line, message: format!("{}{advice}", error.message()) }
         })
     }
 
@@ -203,6 +205,7 @@ mod tests {
     #[test]
     fn a_mistake_is_named_with_its_line() {
         let why = |text| Config::parse(text).unwrap_err().to_string();
+        assert!(why("allow = [“fs=.”]").contains("curly quote"));
         assert_eq!(why("\nallow = ['fs.read']"), "line 2: name the folder, as in fs.read=./data");
         assert!(why("alow = []").starts_with("line 1: unknown field `alow`, expected one of"));
     }

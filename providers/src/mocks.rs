@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use llmol_vm::{Failure, Json};
+use llmol_vm::{BadJson, Failure, Json};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -95,7 +95,8 @@ impl Mocks {
                 None => return Ok(Mocks { text: text.to_owned(), rules, given: Mutex::default() }),
                 Some(_) if rest.starts_with('[') => Err("write one rule a line, with no array around them".to_owned()),
                 Some(Ok(written)) => written.into_rule(line).map_err(str::to_owned),
-                Some(Err(why)) => Err(why.to_string()),
+                Some(Err(why)) if why.is_data() => Err(why.to_string()),
+                Some(Err(why)) => Err(BadJson::new(&why, json.as_bytes(), 1, "").to_string()),
             };
             rules.push(rule.map_err(|message| BadMock { line, message })?);
         }

@@ -115,7 +115,7 @@ pub struct BadJson {
 
 impl BadJson {
     /// `text` starts at `first_line`. `otherwise` is the advice for a value that is cut short or followed by more.
-    fn new(error: &serde_json::Error, text: &[u8], first_line: usize, otherwise: &str) -> BadJson {
+    pub fn new(error: &serde_json::Error, text: &[u8], first_line: usize, otherwise: &str) -> BadJson {
         let line = text.split(|&byte| byte == b'\n').nth(error.line().saturating_sub(1)).unwrap_or_default();
         let (before, rest) = line.split_at(error.column().saturating_sub(1).min(line.len()));
         let message = error.to_string();
@@ -125,6 +125,9 @@ impl BadJson {
             _ if error.is_eof() => format!("the value is cut short{otherwise}"),
             Some(b'/' | b'#') => "JSON has no comments".to_owned(),
             Some(b'`') => "remove the Markdown fence".to_owned(),
+            _ if ["“", "”", "„"].iter().any(|quote| rest.starts_with(quote.as_bytes())) => {
+                "write \" for a curly quote".to_owned()
+            }
             Some(b'\'') => "JSON has only double quotes".to_owned(),
             _ if rest.starts_with(b"NaN") || rest.starts_with(b"Inf") => "write null for NaN or Infinity".to_owned(),
             _ if message == "trailing characters" => format!("more follows the value{otherwise}"),
@@ -215,6 +218,7 @@ mod tests {
             ("// note\n1", "line 1, column 1: JSON has no comments"),
             ("```json\n1\n```", "line 1, column 1: remove the Markdown fence"),
             ("{'a':1}", "line 1, column 2: JSON has only double quotes"),
+            ("{“a”:1}", "line 1, column 2: write \" for a curly quote"),
             ("", "line 1, column 1: the file is empty"),
         ] {
             assert_eq!(Json::from_document(text).unwrap_err().to_string(), format!("invalid JSON at {wanted}"));
