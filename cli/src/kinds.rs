@@ -44,7 +44,7 @@ kinds! {
     NetworkError "No connection could be made, or it broke before the answer was complete."
         "Check the URL, or add `retry`.";
     TooManyRedirects "A request was redirected more than ten times." "Ask for the final URL.";
-    TooLarge "A response or file is past the host's limit, or a value is too large to pass through Temporal." "Ask for less at a time, or raise the limit in --config.";
+    TooLarge "A response or file is past the host's limit, or a value is too large to pass through Temporal." "Ask for less at a time, or raise the limit that the message names.";
     NotFound "There is no such file or folder. A relative path starts in the working folder."
         "Check the path, or test fs.exists first.";
     IoError "A file cannot be read or written." "Check that it is a file, its rights, and the space on its disk.";

@@ -65,8 +65,9 @@ pub(crate) fn obstacles(registry: &Registry, analysis: &Analysis) -> Vec<Diagnos
     let mut missing: Vec<_> = missing.collect();
     if let Some(effect) = effects.iter().find(|effect| namespace_of(&effect.target) == "http") {
         missing.extend(registry.secrets.unset().map(|name| {
-            let message =
-                format!("`{name}` is granted as a secret, but that environment variable is empty or not set.");
+            let message = format!(
+                "`{name}` is granted as a secret, but that environment variable is not set, or has under 5 characters."
+            );
             let fix = format!("Export {name}, or leave out its --secret.");
             analysis.sources.diagnostic(effect.at, Code::MissingGrant, message, fix)
         }));

@@ -130,6 +130,9 @@ impl FromStr for Grant {
             ("http", Some(hosts)) => {
                 return hosts.split(',').map(str::parse).collect::<Result<_, _>>().map(Grant::Http);
             }
+            ("fs" | "fs.read" | "fs.write", Some(folder)) if Path::new(folder).starts_with("~") => {
+                "nothing expands ~ here; write the whole path, or $HOME in a shell".to_owned()
+            }
             ("fs" | "fs.read" | "fs.write", Some(folder)) if !folder.is_empty() => {
                 return Ok(Grant::Fs { folder: folder.into(), read: name != "fs.write", write: name != "fs.read" });
             }
@@ -170,7 +173,9 @@ mod tests {
 
     #[test]
     fn a_grant_that_says_too_little_is_refused() {
-        for text in ["", "http=", "http=a.com,", "fs", "fs.read", "fs.read=", "fs.list=.", "http.get", "llm=x", "*"] {
+        for text in
+            ["", "http=", "http=a.com,", "fs", "fs.read", "fs.read=", "fs=~/out", "fs.list=.", "http.get", "llm=x", "*"]
+        {
             assert!(text.parse::<Grant>().is_err(), "{text}");
         }
     }

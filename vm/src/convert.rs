@@ -44,7 +44,10 @@ fn in_own_heap<T>(text: &str, convert: impl FnOnce(&str) -> Result<T>) -> Result
     OwnedHeap::new(&Limits { steps: None, memory, ..Limits::default() }).enter(|| {
         convert(text).map_err(|fault| match &*fault.0 {
             Cause::Error { kind, message, .. } => Failure::new(format!("{kind:?}"), message),
-            _ => Failure::new("TooLarge", "the result would be too large; split the data"),
+            _ => Failure::new(
+                "TooLarge",
+                "converting it would take too much memory, whatever the limits; split the data",
+            ),
         })
     })
 }

@@ -67,9 +67,16 @@ impl Place {
     }
 
     pub fn append(&self, text: &str) -> Result<(), Failure> {
-        let open = |_| self.root.open_with(&self.within, OpenOptions::new().append(true).create(true));
+        let open = |_| self.root.open_with(&self.within, OpenOptions::new().read(true).append(true).create(true));
         let mut file = self.prepare_write().and_then(open).map_err(|error| self.failure(&error))?;
-        let written = file.write_all(text.as_bytes()).and_then(|()| file.sync_data());
+        let mut mark = Vec::new();
+        (&file).take(2).read_to_end(&mut mark).map_err(|error| self.failure(&error))?;
+        let bytes: Cow<[u8]> = match mark[..] {
+            [0xff, 0xfe] => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            [0xfe, 0xff] => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            _ => text.as_bytes().into(),
+        };
+        let written = file.write_all(&bytes).and_then(|()| file.sync_data());
         written.map_err(|error| self.failure(&error).in_doubt())
     }
 

@@ -123,7 +123,12 @@ impl Access {
             };
         }
         let place = place?;
-        let text = || place.read_text(encoding.as_deref(), self.max_file_bytes);
+        let text = || {
+            let text = place.read_text(encoding.as_deref(), self.max_file_bytes)?;
+            let Some(name) = self.secrets.mistakable_in(&text) else { return Ok(text) };
+            let why = "which is too short to tell from other text; use a longer one, or leave out its --secret";
+            Err(Failure::new("PermissionDenied", format!("{path} holds the value of {name}, {why}")))
+        };
         let not_json = |why| Failure::new("ParseError", format!("{path}: {why}"));
         match call.method() {
             "list" => call.reply(&place.list(glob.as_deref())?),

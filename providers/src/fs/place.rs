@@ -24,6 +24,10 @@ impl Place {
             let message = format!("{:?} is not a path; the working folder is \".\"", excerpt(path));
             return Err(Failure::new("InvalidArgument", message));
         }
+        if Path::new(path).starts_with("~") {
+            let message = format!("{}: ~ is not the home folder here; write the whole path", excerpt(path));
+            return Err(Failure::new("InvalidArgument", message));
+        }
         let failed = |error| failure(path, &error);
         let whole = normalised(Path::new(path)).map_err(failed)?;
         let mut led_out = None;

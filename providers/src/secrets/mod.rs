@@ -18,6 +18,12 @@ use crate::hosts::HostPattern;
 /// What stands where a secret stood.
 const MASK: &str = "[secret]";
 
+/// Masking a value shorter than this would garble most answers, so granting one grants nothing.
+const SHORTEST: usize = 5;
+
+/// One shorter than this may well be in a file by chance.
+const SHORTEST_UNMISTAKABLE: usize = 8;
+
 /// Finds each string and number in JSON text.
 pub(crate) static SCALAR: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|[-0-9][-+.eE0-9]*"#).expect("the pattern is valid"));
@@ -56,8 +62,9 @@ impl Secrets {
     }
 
     fn add(&mut self, entry: Entry) {
+        let shortest = if entry.host.is_some() { SHORTEST } else { 1 };
         // A value that was read from a file often ends in a line break, which no header can hold.
-        let value = entry.value.map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
+        let value = entry.value.map(|value| value.trim().to_owned()).filter(|value| value.len() >= shortest);
         self.entries.push(Entry { value, ..entry });
         self.finder.take();
     }
@@ -83,6 +90,17 @@ impl Secrets {
     /// Masks each secret, also where it is escaped or encoded. Scrub text before cutting it short.
     pub fn scrub<'t>(&self, text: &'t str) -> Cow<'t, str> {
         self.finder().map_or(text.into(), |finder| finder.replace_all(text, MASK))
+    }
+
+    /// The name of a secret that `text` may hold by chance, where masking it would change ordinary data.
+    pub fn mistakable_in(&self, text: &str) -> Option<&str> {
+        let is_held = |entry: &&Entry| {
+            let short = entry.value.as_deref().filter(|value| value.len() < SHORTEST_UNMISTAKABLE);
+            short.is_some_and(|value| {
+                text.as_bytes().windows(value.len()).any(|it| it.eq_ignore_ascii_case(value.as_bytes()))
+            })
+        };
+        self.entries.iter().find(is_held).map(|entry| &*entry.name)
     }
 
     /// Scrubs keys, strings and numbers one by one, so that what comes out is still JSON.

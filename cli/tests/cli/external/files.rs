@@ -140,3 +140,27 @@ fn a_file_that_cannot_be_read_says_why() {
         (on("remove", "in"), "IoError: must stay"),
     ]);
 }
+
+#[test]
+fn appended_text_follows_the_mark_of_its_file() {
+    tree("fs=in", &[("le", b"\xff\xfea\0"), ("be", b"\xfe\xff\0a")]).expect([
+        (put("append", "in/le", "é😀"), "null"),
+        (put("append", "in/be", "é😀"), "null"),
+        (on("read", "in/le"), r#""aé😀""#),
+        (on("read", "in/be"), r#""aé😀""#),
+    ]);
+}
+
+#[test]
+fn a_tilde_is_not_taken_for_a_name() {
+    tree("fs=.", &[]).expect([(put("write", "~/a", "x"), "InvalidArgument: home"), (put("write", "~a", "x"), "null")]);
+}
+
+#[test]
+fn a_short_secret_garbles_no_file() {
+    let with =
+        |secret| tree("fs=in", &[("a", b"Latest order")]).flags(&["--secret", "TOKEN@a.example"]).env("TOKEN", secret);
+    with("test").expect([(on("read", "in/a"), r#""Latest order""#)]);
+    with("latest").expect([(on("read", "in/a"), "PermissionDenied: TOKEN")]);
+    with("latest order").expect([(on("read", "in/a"), r#""[secret]""#)]);
+}
