@@ -262,7 +262,7 @@ impl<'a> Emitter<'a> {
         });
     }
 
-    fn jump_unless_fits(&mut self, value: Src, ty: TypeId, to: Label) {
+    pub(super) fn jump_unless_fits(&mut self, value: Src, ty: TypeId, to: Label) {
         self.op(Instruction::JumpUnlessFits { value, ty: Row::new(ty.0 as usize), to });
     }
 

@@ -1,6 +1,6 @@
 //! Common expressions that would build an array only to use it up. Each gives the same value or failure without it.
 
-use llmol_vm::code::{Comparison, Instruction, Reg, Row, Src};
+use llmol_vm::code::{Comparison, Instruction, Reg, Src};
 use llmol_vm::types::{Type, Types};
 
 use super::Emitter;
@@ -65,8 +65,8 @@ impl<'a> Emitter<'a> {
 
     /// `fail` writes the operation that a shortcut stands for, which raises for a value of any other type.
     fn raise_unless(&mut self, value: Src, ty: Type, fail: impl FnOnce(&mut Self, Reg)) {
-        let (ty, misfit, fits) = (Row::new(self.code.types.intern(ty).0 as usize), self.f.label(), self.f.label());
-        self.op(Instruction::JumpUnlessFits { value, ty, to: misfit });
+        let (ty, misfit, fits) = (self.code.types.intern(ty), self.f.label(), self.f.label());
+        self.jump_unless_fits(value, ty, misfit);
         self.f.bind(fits);
         self.out_of_line(misfit, |e| {
             let unused = e.f.temp();
@@ -90,8 +90,8 @@ impl<'a> Emitter<'a> {
                 e.append(culprits, mapped);
                 e.f.jump(exits.next);
             };
-            let number = Row::new(e.code.types.intern(Type::Number).0 as usize);
-            e.op(Instruction::JumpUnlessFits { value: mapped, ty: number, to: no_number });
+            let number = e.code.types.intern(Type::Number);
+            e.jump_unless_fits(mapped, number, no_number);
             let overflow = e.on_failure(|e, _| set_aside(e, &|e| e.new_array(culprits, &[total.into()])));
             e.guarded(overflow, |e| e.add(total, total, mapped));
             e.add(count, count, one);

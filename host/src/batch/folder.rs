@@ -230,24 +230,22 @@ impl Results {
 fn status(folder: &Path) -> JobStatus {
     let written = fs::read(folder.join("status")).ok().and_then(|text| serde_json::from_slice(&text).ok());
     match written {
-        Some(JobStatus::Failed) => {
-            unfinished_line(folder).unwrap_or(Some(JobStatus::Interrupted)).unwrap_or(JobStatus::Failed)
-        }
+        Some(JobStatus::Failed) => status_after_failure(folder).unwrap_or(JobStatus::Interrupted),
         written => written.unwrap_or(JobStatus::Interrupted),
     }
 }
 
-fn unfinished_line(folder: &Path) -> Result<Option<JobStatus>> {
+fn status_after_failure(folder: &Path) -> Result<JobStatus> {
     for entry in folder.read_dir()? {
         let path = entry?.path();
         if path.extension().is_some_and(|extension| extension == "job") && path != origin(folder) {
             match Summary::read(path)?.status {
                 JobStatus::Completed | JobStatus::Failed => {}
-                status => return Ok(Some(status)),
+                status => return Ok(status),
             }
         }
     }
-    Ok(None)
+    Ok(JobStatus::Failed)
 }
 
 pub(crate) fn summary(folder: &Path) -> Result<Summary> {
